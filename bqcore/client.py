@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import lru_cache
 from typing import TYPE_CHECKING, Any, TypeVar
@@ -151,5 +150,7 @@ class BigQuery:
 
 def concurrently(call: Callable[[T], R], items: Iterable[T]) -> list[R]:
     """Map API calls over `items`, keeping their order. The first error cancels those not begun."""
+    from concurrent.futures import ThreadPoolExecutor
+
     with ThreadPoolExecutor(CONCURRENT_CALLS) as pool:
         return list(pool.map(call, items))

@@ -1,5 +1,7 @@
 """The `bqkeep` command. Each subcommand is the `command` of the module with its name."""
 
+import atexit
+import gc
 import os
 import signal
 import threading
@@ -44,6 +46,9 @@ def main() -> None:
 def run() -> None:
     """`main` as a process."""
     signal.signal(signal.SIGINT, _interrupt)
+    # At the default, collecting takes a tenth of the time, and so does the last sweep at exit.
+    gc.set_threshold(50_000)
+    atexit.register(gc.freeze)
     main()
 
 

@@ -2,7 +2,6 @@
 
 import dataclasses
 import functools
-import gc
 import io
 import sys
 from collections.abc import Callable
@@ -28,7 +27,6 @@ def command() -> None:
     """Find who and what spent the query bill."""
     if isinstance(sys.stdout, io.TextIOWrapper):  # names may hold any letter, whatever the locale
         sys.stdout.reconfigure(encoding="utf-8", errors="replace")
-    gc.set_threshold(50_000)  # at the default, collecting parse trees takes a tenth of the time
 
 
 def _window(run: Command) -> Command:

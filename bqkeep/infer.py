@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import sys
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
 from pathlib import Path
 
 import click
@@ -13,11 +12,10 @@ from bqcore.client import Connection
 from bqcore.errors import InvalidInput
 from bqcore.schema import Field
 from bqkeep.options import note, pins, settings
-from schema_infer import ReadOptions, Scan, ScanOptions, Source, find_sources, render, scan_sources
+from bqkeep.progress import progress_bar
+from schema_infer import ReadOptions, Scan, ScanOptions, find_sources, render, scan_sources
 from schema_infer.existing import Existing, read_existing
-from schema_infer.reading.sources import STDIN, Progress
-
-_WORTH_A_BAR = 32 << 20
+from schema_infer.reading.sources import STDIN
 
 
 @click.command("infer", context_settings={"ignore_unknown_options": True})
@@ -86,7 +84,7 @@ def command(
         project = [f"--project={connection.project}"] if connection.project else []
         scan = scan_on_runner(sources, options, runner, [*project, *pipeline_options])
     else:
-        with _progress_bar(sources) as progress:
+        with progress_bar([source.size for source in sources]) as progress:
             scan = scan_sources(sources, options, progress)
 
     schema = scan.schema(start.fields, infer_required=required)
@@ -137,18 +135,3 @@ def _given_options() -> Iterator[str]:
         elif value is not False and value not in (None, ()):
             yield f"{option}={','.join(value) if isinstance(value, tuple) else value}"
     yield from (f"--as={path}={type_name}" for path, type_name in values["pins"].items())
-
-
-@contextmanager
-def _progress_bar(sources: Sequence[Source]) -> Iterator[Progress | None]:
-    sizes = [source.size for source in sources]
-    total = None if None in sizes else sum(filter(None, sizes))
-    if not sys.stderr.isatty() or (total is not None and total < _WORTH_A_BAR):
-        yield None
-        return
-    from rich import console, progress
-
-    columns = progress.BarColumn(), progress.DownloadColumn(), progress.TimeRemainingColumn()
-    with progress.Progress(*columns, console=console.Console(stderr=True), transient=True) as bar:
-        task = bar.add_task("", total=total)
-        yield lambda size: bar.advance(task, size)

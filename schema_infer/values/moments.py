@@ -4,7 +4,6 @@ import re
 from collections.abc import Iterator, Sequence
 from datetime import UTC, date, datetime
 from functools import cache
-from zoneinfo import ZoneInfo
 
 from bqcore.errors import InvalidInput
 from schema_infer.values.forms import Form, either, form
@@ -35,12 +34,6 @@ _MOMENT = re.compile(
     re.ASCII,
 )
 _MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
-_REAL_DAYS = (
-    (r"[1-9]\d{3}", "(?:0[1-9]|1[0-2])", r"(?:0[1-9]|1\d|2[0-8])"),
-    (r"[1-9]\d{3}", "(?:0[13-9]|1[0-2])", "(?:29|30)"),
-    (r"[1-9]\d{3}", "(?:0[13578]|1[02])", "31"),
-    ("20(?:[02468][048]|[13579][26])", "02", "29"),
-)
 
 
 def judge_moment(text: str, formats: Sequence[str], lenient: bool) -> int:
@@ -85,6 +78,8 @@ def respell(text: str, date_format: str, type_name: str, time_zone: str | None) 
         return day
     moment = f"{day} {respell_clock(clock or '0:00')}"
     if type_name == "TIMESTAMP" and time_zone and not zone:
+        from zoneinfo import ZoneInfo
+
         local = datetime.fromisoformat(moment).replace(tzinfo=ZoneInfo(time_zone))
         try:
             return local.astimezone(UTC).isoformat(" ")
@@ -127,14 +122,23 @@ def _fill(date_format: str, year: str, month: str, day: str) -> str:
     return template.replace("MM", month)
 
 
-def _calendar(date_format: str) -> str:
+def _calendar(date_format: str, padded: bool = True) -> str:
+    pad = "" if padded else "?"
+    real_days = (
+        # Most days take the first branch, which the processor can then predict.
+        (r"[1-9]\d{3}", f"(?:0{pad}[1-9]|1[0-2])", f"(?:[0-2]{pad}[1-8]|[12]0|[01]{pad}9)"),
+        (r"[1-9]\d{3}", f"(?:0{pad}[13-9]|1[0-2])", "(?:29|30)"),
+        (r"[1-9]\d{3}", f"(?:0{pad}[13578]|1[02])", "31"),
+        ("20(?:[02468][048]|[13579][26])", "02", "29"),
+    )
+
     def spelled(months: str) -> str:
         if "MON" not in date_format:
             return months
         names = (name for n, name in enumerate(_MONTHS, 1) if re.fullmatch(months, f"{n:02}"))
         return f"(?i:{'|'.join(names)})"
 
-    return either(*(_fill(date_format, year, spelled(m), day) for year, m, day in _REAL_DAYS))
+    return either(*(_fill(date_format, year, spelled(m), day) for year, m, day in real_days))
 
 
 def moment_forms(formats: Sequence[str]) -> Iterator[Form]:
@@ -158,7 +162,7 @@ def moment_forms(formats: Sequence[str]) -> Iterator[Form]:
     for each in formats:
         if each == ISO:
             continue
-        shapes = [(_calendar(each).replace("0[1", "0?[1"), "31")]
+        shapes = [(_calendar(each, padded=False), "31")]
         if "MM" in each:
             shapes.append((_fill(each, r"[1-9]\d{3}", *["(?:0?[1-9]|1[0-2])"] * 2), "11"))
         for dates, day in shapes:

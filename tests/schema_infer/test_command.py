@@ -9,6 +9,8 @@ import subprocess
 import sys
 from importlib.util import find_spec
 from pathlib import Path
+from select import select
+from subprocess import PIPE
 
 import pytest
 
@@ -149,12 +151,17 @@ def test_a_runner_needs_the_extra(cli):
     assert "bqkeep[beam]" in cli("infer", "--runner=local", stdin="").stderr
 
 
-def test_a_terminal_shows_progress():
+def test_a_terminal_shows_progress_on_a_long_read():
     terminal, attached = pty.openpty()
     command = [sys.executable, "-m", "bqkeep", "infer"]
     environment = {**os.environ, "TERM": "xterm"}
-    subprocess.run(command, input=b"a\n1\n", stderr=attached, check=True, env=environment)
+    shown = b""
+    with subprocess.Popen(command, stdin=PIPE, stderr=attached, env=environment) as process:
+        for _ in range(1000):
+            process.stdin.write(b'{"a": 1}\n' * 20_000)
+            shown += os.read(terminal, 65536) if select([terminal], [], [], 0.03)[0] else b""
+            if b"MB" in shown:
+                break
     os.close(attached)
-    shown = os.read(terminal, 65536)
     os.close(terminal)
-    assert b"bytes" in shown
+    assert (b"MB" in shown, process.returncode) == (True, 0)
