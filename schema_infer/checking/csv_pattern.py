@@ -1,9 +1,11 @@
-"""An RE2 pattern for CSV rows that would teach nothing, about the columns or about the file."""
+"""A PCRE2 pattern for a CSV row that would teach nothing, about the columns or about the file."""
 
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cache
+from itertools import pairwise
 
-from schema_infer.checking.json_pattern import MULTIBYTE, NOTHING, literal
+from schema_infer.checking.engines import Pcre2, Recipe
+from schema_infer.checking.syntax import MULTIBYTE, NOTHING, Subroutines, literal, run_of
 from schema_infer.tree import Node
 from schema_infer.values.forms import ANY_TEXT, Form, either
 from schema_infer.values.grammar import matcher
@@ -12,10 +14,13 @@ from schema_infer.values.traits import MARKERS, NOT_NULL
 BLANKS = " \t\x1a"
 """A row of only these is no record. The last ends a file from DOS."""
 _BEYOND_ASCII = {
-    "utf-8": MULTIBYTE,
-    "latin-1": r"[\xa0-\xff]",
-    "cp1252": r"[\x80\x82-\x8c\x8e\x91-\x9c\x9e-\xff]",
+    "ascii": (),
+    "utf-8": (MULTIBYTE,),
+    "latin-1": (r"[\xa0-\xff]",),
+    "cp1252": (r"[\x80\x82-\x8c\x8e\x91-\x9c\x9e-\xff]",),
 }
+_CELLS_IN_A_GROUP = 32
+"""Each call stays on PCRE2's small stack until an atomic group around it ends."""
 
 
 @dataclass(frozen=True)
@@ -35,81 +40,80 @@ class Habits:
     extra_cells: bool = False
 
 
-def rows_pattern(columns: list[Node], habits: Habits, presence: bool) -> str:
-    delimiter = literal(habits.delimiter) + " *" * habits.spaced
-    cells = [_cell(node.texts, not presence or node.lacks(NOT_NULL), habits) for node in columns]
-    # A lone cell is left to the learner, which can tell it from a blank line.
-    stops = habits.short_widths - {1}
-    row = cells[0] + "".join(
-        f"{'(?:' if width in stops else ''}{delimiter}{cell}"
-        for width, cell in enumerate(cells[1:], 1)
-    )
-    extra = f"(?:{delimiter})*" if habits.extra_cells else ""
-    return f"(?:{row}{extra}{')?' * len(stops)}{_line_end(habits)})*"
+class RowPattern:
+    def __init__(self, habits: Habits, presence: bool) -> None:
+        self._habits = habits
+        self._presence = presence
+        self._delimiter = literal(habits.delimiter)
+        self._cell_end = rf"(?=[{self._delimiter}\r\n])"
+        self._line_end = r"\r?\n" if habits.newline == "\n" else r"\r"
+        self._parts = Subroutines()
+        self._known_cell = cache(self._cell)
 
+    def recipe(self, columns: list[Node]) -> Recipe:
+        habits, delimiter, line_end = self._habits, self._delimiter, self._line_end
+        stops = [0, *sorted(habits.short_widths), len(columns)]
+        first, *others = (self._cells(columns[start:stop]) for start, stop in pairwise(stops))
+        row = first + "".join(f"(?>{delimiter}{each}|(?={line_end}))" for each in others)
+        extra = f"{delimiter}*+" if habits.extra_cells else ""
+        record, definitions = self._parts.link(f"(?!{self._no_record()}){row}{extra}{line_end}")
+        return Recipe(Pcre2, record, definitions, spans_lines=habits.quoted_newlines)
 
-def no_record_pattern(habits: Habits) -> str:
-    """Matches the start of what `rows_pattern` could take for a record: blanks, or the header."""
-    ways = [f'["{literal(BLANKS + habits.delimiter)}]*{_line_end(habits)}']
-    if habits.header:
-        ways.append(rf"(?:\xef\xbb\xbf)?{literal(habits.header[:200])}")
-    return either(*ways)
+    def _no_record(self) -> str:
+        """Matches the start of a row that is blank, or the header again."""
+        ways = [f'["{literal(BLANKS)}{self._delimiter}]*+{self._line_end}']
+        if header := self._habits.header:
+            ways.append(rf"(?:\xef\xbb\xbf)?{literal(header[:200])}")
+        return "|".join(ways)
 
+    def _cells(self, columns: list[Node]) -> str:
+        ends = [self._delimiter] * (len(columns) - 1) + [self._cell_end]
+        cells = [
+            self._known_cell(node.texts, not self._presence or node.lacks(NOT_NULL), end)
+            for node, end in zip(columns, ends, strict=True)
+        ]
+        groups = range(0, len(cells), _CELLS_IN_A_GROUP)
+        return "".join(f"(?>{''.join(cells[at : at + _CELLS_IN_A_GROUP])})" for at in groups)
 
-def _line_end(habits: Habits) -> str:
-    return r"\r?\n" if habits.newline == "\n" else r"\r"
+    def _cell(self, forms: tuple[Form, ...], nullable: bool, end: str) -> str:
+        habits, bare, quoted = self._habits, [], []
+        for each in forms:
+            if each == ANY_TEXT:
+                bare.append(self._any_text(nullable, in_quotes=False))
+                quoted += [self._any_text(nullable, in_quotes=True)] if habits.quotes else []
+            elif nullable or not any(map(matcher((each,), True), habits.nulls)):
+                quoted.append(self._parts.call(each.possessive))
+                if not _may_hold(each, habits.delimiter):
+                    bare.append(quoted[-1])
+        if nullable:
+            nulls = [literal(null) for null in sorted(habits.nulls) if self._is_plain(null)]
+            bare += nulls
+            quoted += nulls
+        if habits.quotes and quoted:
+            bare.append(f'"{either(*quoted)}"')
+        spaces = " *+" * habits.spaced
+        return self._parts.call(f"(?>{spaces}{either(*bare) if bare else NOTHING}{end})")
 
+    def _any_text(self, nullable: bool, in_quotes: bool) -> str:
+        """But for the markers, which must be noticed."""
+        habits = self._habits
+        rare = _BEYOND_ASCII[habits.encoding]
+        words = set(MARKERS) - habits.nulls if nullable else {*MARKERS, *habits.nulls}
+        if in_quotes:
+            banned, end = '"' if habits.quoted_newlines else '"\r\n', '"(?!")'
+            rare, words = (*rare, '""'), {word.replace('"', '""') for word in words}
+        else:
+            banned = habits.delimiter + "\r\n" + '"' * (not habits.literal_quotes)
+            end = self._cell_end
+        noticed = sorted(literal(word.encode(habits.encoding, "ignore")) for word in words)
+        text = run_of(rf"[^\x00{literal(banned)}\x80-\xff]", *rare)
+        return self._parts.call(f"(?!{either(*noticed)}{end}){text}" if noticed else text)
 
-@lru_cache(maxsize=256)
-def _cell(forms: tuple[Form, ...], nullable: bool, habits: Habits) -> str:
-    bare, quoted = [], []
-    for each in forms:
-        if each == ANY_TEXT:
-            banned = habits.delimiter + "\r\n\0" + '"' * (not habits.literal_quotes)
-            bare.append(_text(habits, banned, not_first=" " * habits.spaced))
-            quoted.append(_text(habits, '"\0' if habits.quoted_newlines else '"\r\n\0', '""'))
-        elif nullable or not any(map(matcher((each,), True), habits.nulls)):
-            quoted.append(each.regex)
-            if not (_may_hold(each, habits.delimiter) or (habits.spaced and each.regex[0] == " ")):
-                bare.append(each.regex)
-    if nullable:
-        nulls = [null for null in sorted(habits.nulls) if _is_plain(null, habits)]
-        bare += map(literal, nulls)
-        quoted += map(literal, nulls)
-    if habits.quotes and quoted:
-        bare.append(f'"(?:{"|".join(quoted)})"')
-    return f"(?:{'|'.join(bare)})" if bare else NOTHING
+    def _is_plain(self, text: str) -> bool:
+        return text.isascii() and not set(text) & set(self._habits.delimiter + '"\r\n')
 
 
 def _may_hold(form: Form, delimiter: str) -> bool:
     if delimiter == ",":
         return "," in form.worst[0]
     return delimiter in " +-./:=#_\\"
-
-
-def _is_plain(text: str, habits: Habits) -> bool:
-    return text.isascii() and not set(text) & set(habits.delimiter + '"\r\n')
-
-
-def _text(habits: Habits, banned: str, escape: str = "", not_first: str = "") -> str:
-    """Any text without the banned characters, but for the markers, which must be noticed."""
-
-    def ascii_but(others: str) -> str:
-        return rf"[^{literal(banned + others)}\x80-\xff]"
-
-    words = {word for word in (*MARKERS, *habits.nulls) if not set(word) & set(banned)}
-    prefixes = sorted({word[:size] for word in words for size in range(len(word) + 1)})
-    prefixes = [prefix for prefix in prefixes if prefix.isascii()]
-
-    def departure(prefix: str) -> str:
-        """Text that follows the words as far as `prefix`, up to where it leaves them all."""
-        steps = "".join(each[-1] for each in prefixes if each and each[:-1] == prefix)
-        leaves = ascii_but(steps if prefix else steps + not_first)
-        return either(leaves, *(literal(s) + departure(prefix + s) for s in steps))
-
-    special = list(filter(None, [_BEYOND_ASCII.get(habits.encoding), escape]))
-    starts = [departure("")]
-    if special:
-        starts.append(either(*map(literal, prefixes)) + either(*special))
-    unfinished = [literal(prefix) for prefix in prefixes if prefix not in words]
-    return either(f"{either(*starts)}{either(ascii_but(''), *special)}*", *unfinished)

@@ -8,8 +8,8 @@ from dataclasses import replace
 from itertools import islice
 from typing import Any
 
-from schema_infer.checking.csv_pattern import BLANKS, Habits, no_record_pattern, rows_pattern
-from schema_infer.checking.fast_path import FastPath, Recipe
+from schema_infer.checking.csv_pattern import BLANKS, Habits, RowPattern
+from schema_infer.checking.fast_path import FastPath
 from schema_infer.learner import Learner
 from schema_infer.names import header_keys
 from schema_infer.options import ScanOptions
@@ -47,15 +47,10 @@ class CsvReader(Reader):
             return
         learner.line = self._layout.header_line or 1
         columns = learner.columns(self._keys)
-
-        def recipe() -> Recipe:
-            habits = self._habits
-            rows = rows_pattern(columns, habits, learner.presence)
-            veto = no_record_pattern(habits)
-            kind = (tuple(self._keys), habits)
-            return Recipe(kind, rows, habits.newline.encode(), veto, habits.quoted_newlines)
-
-        fast.aim((tuple(self._keys), self._habits), recipe)
+        fast.aim(
+            lambda: (self._keys, self._habits),
+            lambda: RowPattern(self._habits, learner.presence).recipe(columns),
+        )
         for line, cells in self._rows(fast):
             learner.line = line
             learner.row(columns, cells, self._habits.nulls)

@@ -5,15 +5,17 @@ import re
 from collections.abc import Iterable, Iterator
 
 import msgspec
+from stringzilla import count
 
 from bqcore.errors import InvalidInput
-from schema_infer.checking.fast_path import FastPath, count
+from schema_infer.checking.fast_path import FastPath
 from schema_infer.reading.sources import MAX_RECORD_BYTES, TOO_LONG
 from schema_infer.tree import Place
 
 _SPACE = re.compile(rb"[ \t\r\n]*")
 _split_array = msgspec.json.Decoder(list[msgspec.Raw]).decode
 _skim = json.JSONDecoder(parse_int=len, parse_float=len).raw_decode
+_LIKELY_CUT_SHORT = 16 << 10
 _LONGEST_TOKEN = 16
 """An error this near the end of what has been read may only be a token cut short."""
 
@@ -59,10 +61,15 @@ class Documents:
         self._at += 1
 
     def _pass_known(self) -> None:
-        if checker := self._fast.checker:
-            end = checker.reach(self._buffer, self._at)
-            if end > self._at:
-                self.passed_records += len(_split_array(b"[%b]" % self._take(end)[:-1]))
+        while checker := self._fast.checker:
+            end, records = checker.reach(self._buffer, self._at)
+            if end == self._at:
+                return
+            passed = self._take(end)
+            self.passed_records += records or len(_split_array(b"[%b]" % passed[:-1]))
+            self._fast.review()
+            if len(self._buffer) - end > _LIKELY_CUT_SHORT or not self._read_more():
+                return
 
     def _value(self) -> bytes:
         self._peek()

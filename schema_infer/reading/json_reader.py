@@ -9,8 +9,9 @@ from typing import Any
 import msgspec
 
 from bqcore.errors import InvalidInput
-from schema_infer.checking.fast_path import FastPath, Recipe
-from schema_infer.checking.json_pattern import elements_pattern, lines_pattern
+from schema_infer.checking.fast_path import FastPath
+from schema_infer.checking.json_any_order import AnyOrder
+from schema_infer.checking.json_in_order import InOrder
 from schema_infer.learner import MAX_DEPTH, TOO_DEEP, Learner
 from schema_infer.options import ScanOptions
 from schema_infer.reading.json_documents import Documents
@@ -41,8 +42,11 @@ class JsonReader(Reader):
             self.obstacle(f"It {what} rather than one object on each line.")
 
     def teach(self, learner: Learner, fast: FastPath) -> None:
-        pattern = lines_pattern if self._is_lines else elements_pattern
-        fast.aim(pattern, lambda: Recipe(pattern, pattern(learner.root, learner.presence)))
+        fast.aim(
+            lambda: self._is_lines,
+            lambda: InOrder(learner.presence, self._is_lines).recipe(learner.root),
+            lambda: AnyOrder(learner.presence, self._is_lines).recipe(learner.root),
+        )
         for line, _, record in self._parsed(fast):
             learner.line = line
             learner.record(record)

@@ -1,10 +1,16 @@
 """The lines of a file, less those that the fast path passes over."""
 
 from collections.abc import Iterable, Iterator
+from contextlib import closing
 
+from schema_infer.checking.checker import Run
 from schema_infer.checking.fast_path import FastPath
+from schema_infer.reading.plain_file import PlainFile, Span
 from schema_infer.reading.sources import MAX_RECORD_BYTES, TOO_LONG
 from schema_infer.tree import Place
+
+Block = bytes | Span
+"""Whole lines."""
 
 
 class Lines:
@@ -29,14 +35,15 @@ class Lines:
         self._between_records = True
 
     def __iter__(self) -> Iterator[bytes]:
-        fast, newline, size = self._fast, self._newline, 0
-        for block, runs in fast.checked(self._blocks()):
+        fast, size = self._fast, 0
+        for block, runs in self._checked():
             start = 0
             while start < len(block):
                 if self._between_records:
                     if size and fast.learned(size):
                         block, start = block[start:], 0
-                        runs = fast.check(block)
+                        runs = self._runs(block)
+                        fast.review()
                     size = 0
                     if run := runs.get(start):
                         start = run.end
@@ -45,7 +52,7 @@ class Lines:
                         continue
                     self._between_records = False
                     self.record_line = self.number + 1
-                end = block.index(newline, start) + 1
+                end = block.index(self._newline, start) + 1
                 size += end - start
                 if size > MAX_RECORD_BYTES + 2:
                     # One line this long never gets here, so the record is a quoted CSV cell.
@@ -54,8 +61,32 @@ class Lines:
                 self.number += 1
                 yield block[start:end]
                 start = end
+            fast.review()
         if self._overlong:
             raise Place(self._file, self.number + 1).error(TOO_LONG)
+
+    def _runs(self, block: Block) -> dict[int, Run]:
+        checker = self._fast.checker
+        return checker.runs(block[:], self._newline) if checker else {}
+
+    def _checked(self) -> Iterator[tuple[Block, dict[int, Run]]]:
+        if isinstance(self._chunks, PlainFile):
+            yield from self._checked_in_parallel(self._chunks)
+        for block in self._blocks():
+            yield block, self._runs(block)
+
+    def _checked_in_parallel(self, file: PlainFile) -> Iterator[tuple[Block, dict[int, Run]]]:
+        """Starts afresh with each new checker, since the other processes have only the old one."""
+        while True:
+            checker = self._fast.checker
+            with closing(file.spans(self._newline, self._runs, bool(checker))) as spans:
+                for span, runs in spans:
+                    passed = sum(run.end - start for start, run in runs.items())
+                    yield span if passed > 0.9 * len(span) else span[:], runs
+                    if self._fast.checker is not checker:
+                        break
+                else:
+                    return
 
     def _blocks(self) -> Iterator[bytes]:
         """Whole lines, about a chunk at a time."""

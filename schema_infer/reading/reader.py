@@ -39,7 +39,7 @@ class Reader(ABC):
         self.facts = FileFacts(source)
         self.file = source.name
         self.options = options
-        self.chunks: Iterable[bytes] = text.chunks()
+        self.chunks = text.chunks
         self.from_the_top = True
         if text.gzipped and (source.size or 0) > 4_000_000_000:
             self.obstacle("It is a gzip file of over 4 GB.")

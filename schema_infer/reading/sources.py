@@ -6,6 +6,7 @@ import codecs
 import glob
 import io
 import json
+import os
 import sys
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
@@ -17,6 +18,7 @@ from typing import Any, BinaryIO
 
 from bqcore import storage
 from bqcore.errors import InvalidInput
+from schema_infer.reading.plain_file import PlainFile
 
 CHUNK_BYTES = 1 << 20
 HEAD_BYTES = 4 << 20
@@ -93,19 +95,18 @@ class Text:
     """A file's content. Unless it was transcoded to UTF-8, these are its own bytes."""
 
     head: bytes
-    rest: Iterator[bytes]
+    chunks: Iterable[bytes]
+    """All of it, the head too."""
     encoding: str
     """The codec's name. `utf-8` is only an assumption, to be checked as lines are read."""
     gzipped: bool
-
-    def chunks(self) -> Iterator[bytes]:
-        return chain([self.head], self.rest)
 
 
 @contextmanager
 def open_text(source: Source, encoding: str | None, progress: Progress | None) -> Iterator[Text]:
     with source.open() as stored:
-        stream: Any = io.BufferedReader(_Metered(stored, progress))
+        metered = _Metered(stored, progress)
+        stream: Any = io.BufferedReader(metered)
         gzipped = stream.peek(2).startswith(b"\x1f\x8b")
         chunks = _unzipped(stream, source) if gzipped else _chunks(stream)
         head = _head(chunks)
@@ -122,7 +123,13 @@ def open_text(source: Source, encoding: str | None, progress: Progress | None) -
         elif found != "utf-8":
             chunks = _transcoded(chain([head], chunks), found, source)
             head = _head(chunks).removeprefix(codecs.BOM_UTF8)
-        yield Text(head, chunks, found, gzipped)
+        is_plain = found in ("utf-8", "utf-8-sig") and not (gzipped or source.stored)
+        if is_plain and (source.size or 0) > len(head) and hasattr(os, "fork"):
+            start = len(codecs.BOM_UTF8) * (found == "utf-8-sig")
+            with PlainFile(source.name, stored.fileno(), start, CHUNK_BYTES, metered.reach) as file:
+                yield Text(head, file, found, gzipped)
+        else:
+            yield Text(head, chain([head], chunks), found, gzipped)
 
 
 def _head(chunks: Iterator[bytes]) -> bytes:
@@ -158,15 +165,22 @@ class _Metered(io.RawIOBase):
     def __init__(self, stream: BinaryIO, progress: Progress | None) -> None:
         self._stream: Any = stream
         self._progress = progress
+        self._position = 0
 
     def readable(self) -> bool:
         return True
 
     def readinto(self, buffer: Any) -> int:
         size: int = self._stream.readinto(buffer)
-        if self._progress:
-            self._progress(size)
+        self.reach(self._position + size)
         return size
+
+    def reach(self, position: int) -> None:
+        """Tell of the bytes up to here, unless that was done before."""
+        if position > self._position:
+            if self._progress:
+                self._progress(position - self._position)
+            self._position = position
 
 
 def _chunks(stream: BinaryIO) -> Iterator[bytes]:

@@ -6,13 +6,18 @@ from typing import NamedTuple
 class Form(NamedTuple):
     """Every text that `regex` matches has at least the traits that the `worst` cases share.
 
-    The regex must mean the same to Python and to RE2.
+    The regex must mean the same to Python, PCRE2 and RE2.
     """
 
     regex: str
     worst: tuple[str, ...]
     below: int = 0
     """It matches every integer smaller than this in size."""
+
+    @property
+    def possessive(self) -> str:
+        """For Python and PCRE2, which would keep a frame for each repeat of a group."""
+        return self.regex.replace(")*", ")*+")
 
 
 def form(regex: str, *worst: str, below: int = 0) -> Form:

@@ -145,10 +145,7 @@ def matcher(forms: tuple[Form, ...], csv: bool) -> Callable[[str], object]:
 
 
 def _python_regex(each: Form, csv: bool) -> str:
-    if each == ANY_TEXT:
-        return _BUT_MARKERS * csv + each.regex
-    # Possessive, or Python would keep a frame for every four characters of an embedded file.
-    return each.regex.replace(")*", ")*+")
+    return _BUT_MARKERS * csv + each.regex if each == ANY_TEXT else each.possessive
 
 
 @lru_cache(maxsize=1024)

@@ -85,7 +85,7 @@ def _fits_a_double(text: str, significant: int, decimals: int) -> bool:
 
 
 def _whole(most_digits: int) -> str:
-    return rf"-?(?:0|[1-9]\d{{0,{most_digits - 1}}})"
+    return rf"-?(?:[1-9]\d{{0,{most_digits - 1}}}|0)"
 
 
 def _integers(below: int, negative: bool = True) -> Form:
@@ -96,7 +96,7 @@ def _integers(below: int, negative: bool = True) -> Form:
         if (least := 0 if at else 1) < int(digit):
             shapes.append(rf"{digits[:at]}[{least}-{int(digit) - 1}]\d{{{len(digits) - at - 1}}}")
     sign = "-" * negative
-    regex = f"{sign and '-?'}{either('0', *shapes)}"
+    regex = f"{sign and '-?'}{either(*shapes, '0')}"
     return form(regex, f"{sign}{below - 1}", f"{sign}{below // 10}", below=below if negative else 0)
 
 

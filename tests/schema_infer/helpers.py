@@ -4,9 +4,11 @@ import io
 import tempfile
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
-from unittest.mock import patch
+from unittest.mock import Mock, patch
 
+from bqcore.errors import InvalidInput
 from bqcore.schema import walk
+from schema_infer.learner import Learner
 from tests.support.load_checker import load
 
 
@@ -53,19 +55,67 @@ def saved(content):
 
 
 @contextmanager
-def eager_fast_path():
-    """Compile after every record and cut tiny blocks, so that small files meet every edge."""
-    tuning = {
-        "checking.fast_path.WARM_UP_BYTES": 0,
-        "checking.fast_path._COMPILE_COST": 0,
-        "reading.sources.CHUNK_BYTES": 97,
-        "reading.sources._HEAD_LINES": 3,
-    }
+def tuned(settings):
     with ExitStack() as stack:
-        for name, value in tuning.items():
+        for name, value in settings.items():
             stack.enter_context(patch(f"schema_infer.{name}", value))
         yield
 
 
+def eager_fast_path():
+    """Compile after every record and cut tiny blocks, so that small files meet every edge."""
+    return tuned(
+        {
+            "checking.fast_path.WARM_UP_BYTES": 0,
+            "checking.fast_path._COMPILE_COST": 0,
+            "checking.engines._COUNTING_WINDOW": 61,
+            "reading.plain_file._MOST_OVERHANG_BYTES": 150,
+            "reading.plain_file._PROBE_BYTES": 31,
+            "reading.sources.CHUNK_BYTES": 97,
+            "reading.sources._HEAD_LINES": 3,
+        }
+    )
+
+
+# Which of these checks a real file depends on its width, and on the clock.
+CHECKERS = {
+    "PCRE2": {"checking.syntax._SHORT_PATTERN": 10_000, "checking.fast_path._FAST_ENOUGH": 0},
+    "PCRE2 with calls": {
+        "checking.syntax._SHORT_PATTERN": 0,
+        "checking.syntax._SHORT_DEFINITIONS": 0,
+        "checking.fast_path._FAST_ENOUGH": 0,
+    },
+    "RE2": {"checking.json_in_order._MOST_KEYS": -1},
+    "each in turn": {
+        "checking.engines.Pcre2.trial_seconds": 0,
+        "checking.engines.Re2.trial_seconds": 0,
+        "checking.fast_path._FAST_ENOUGH": float("inf"),
+    },
+}
+
+
+@contextmanager
+def records_learned():
+    """Counts the calls that teach one record."""
+    calls = Mock()
+
+    def counted(method):
+        return lambda *arguments: calls() and method(*arguments)
+
+    with patch.multiple(Learner, row=counted(Learner.row), record=counted(Learner.record)):
+        yield calls
+
+
 def learner_alone():
     return patch("schema_infer.checking.fast_path.WARM_UP_BYTES", float("inf"))
+
+
+def outcome(read):
+    """All that a scan tells, or its error."""
+    try:
+        scan = read()
+    except InvalidInput as error:
+        return str(error)
+    fields = scan.schema(infer_required=True).fields
+    told = scan.explain(fields), scan.notes(fields), scan.obstacles(fields), scan.always_null
+    return fields, scan.records, scan.skipped, scan.load_config(fields), told

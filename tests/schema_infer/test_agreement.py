@@ -7,21 +7,25 @@ import re
 from functools import reduce
 from operator import and_
 from random import Random
-from unittest.mock import patch
 
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from benchmarks.infer import data
-from bqcore.errors import InvalidInput
 from schema_infer import ScanOptions, SchemaGenerator, batch_to_bq_schema, ranges, scan_file
-from schema_infer.learner import Learner
 from schema_infer.reading.sources import Source
 from schema_infer.values.forms import ANY_TEXT
 from schema_infer.values.grammar import Grammar, judge_unquoted
 from schema_infer.values.numerals import NUMBER_FORMS
-from tests.schema_infer.helpers import eager_fast_path, learner_alone, saved, types
+from tests.schema_infer.helpers import (
+    CHECKERS,
+    eager_fast_path,
+    learner_alone,
+    outcome,
+    saved,
+    tuned,
+    types,
+)
 from tests.schema_infer.strategies import csv_files, json_files, records, to_json
 
 FUZZ_ROUNDS = int(os.environ.get("BQKEEP_TEST_FUZZ_ROUNDS", "250"))
@@ -34,22 +38,13 @@ options = st.builds(
 )
 
 
-def outcome(read):
-    """All that a scan tells, or its error."""
-    try:
-        scan = read()
-    except InvalidInput as error:
-        return str(error)
-    fields = scan.schema(infer_required=True).fields
-    told = scan.explain(fields), scan.notes(fields), scan.obstacles(fields), scan.always_null
-    return fields, scan.records, scan.skipped, scan.load_config(fields), told
-
-
 def assert_fast_path_agrees(content, options):
     with saved(content) as path, eager_fast_path():
-        fast = outcome(lambda: scan_file(path, options))
         with learner_alone():
-            assert fast == outcome(lambda: scan_file(path, options)), content
+            expected = outcome(lambda: scan_file(path, options))
+        for name, checker in CHECKERS.items():
+            with tuned(checker):
+                assert outcome(lambda: scan_file(path, options)) == expected, (name, content)
 
 
 @settings(max_examples=200)
@@ -96,9 +91,11 @@ def test_types_depend_on_neither_order_nor_splitting(rows, random, required):
         '[{"a":1,"b":[{"c":"x"}]},\n{"a":2,"b":[]},\n{"b":[{"c":"y"},{"c":"z"}]},{"a":3},{"a":4}]',
         'id,day,note,n\n1,31/01/2024,"a ""b""\nc",NA\n22,01/02/2024,é Nora,1.5\n,,,\n3,,x\n',
         'id, note, n\nx, "a, b", NA\ny,  NA, 1\nid, note, n\n\t, , \nz, w , 2 \n',
+        'id;a;b;c\r\n1;x;2\r\n2\r\n3;"";;4;;\r\n4;None?;5;-6\r\n',
+        '{"a":{"b":{"c":1,"d":[{"e":2},{}]}},"f":3}\n{ "f" : 4 , "a" : { } }\r\n',
         'id\tnote\n1\t"a" b\n2\t"\n3\tNA\nid\tnote\n',
     ],
-    ids=["lines", "json values", "array", "csv", "spaced", "tsv"],
+    ids=["lines", "json values", "array", "csv", "spaced", "jagged", "reordered", "tsv"],
 )
 def test_damaged_files_give_a_result_or_a_message(seed):
     random = Random(0)
@@ -154,41 +151,6 @@ def example(pattern, random):
         return "".join(example(item, random) for _ in range(times))
 
     return "".join(part(*each) for each in pattern)
-
-
-@pytest.mark.parametrize("required", [False, True])
-@pytest.mark.parametrize(
-    ("shape", "suffix"),
-    [
-        *[(shape, "ndjson") for shape in (data.flat, data.nested, data.text, data.deep)],
-        *[(shape, "csv") for shape in (data.flat, data.text)],
-        (data.nested, "json"),
-    ],
-)
-def test_the_learner_sees_few_ordinary_records(tmp_path, shape, suffix, required):
-    path = data.write(tmp_path / f"data.{suffix}", shape, megabytes=1.5)
-    method = "row" if suffix == "csv" else "record"
-    with patch.object(Learner, method, autospec=True, side_effect=getattr(Learner, method)) as spy:
-        scan = scan_file(path, ScanOptions(track_required=required))
-    assert 0 < spy.call_count < scan.records / 5
-
-
-@pytest.mark.parametrize("template", ['"{}",x', '{{"a":"{}"}}'])
-@pytest.mark.parametrize(
-    "value",
-    [
-        *(str(2**63 - 10**16), str(2**64 - 10**16), "7.0", "1.234", "inf", "9:05"),
-        *("2024-05-01 10:00", "2024-05-01 10:00:00+00", "5/31/2024 9:05:00 PM"),
-    ],
-)
-def test_a_value_that_keeps_an_unusual_trait_still_has_a_form(scan, template, value):
-    is_json = template.startswith("{")
-    content = "a,b\n" * (not is_json) + f"{template.format(value)}\n" * 50
-    method = "record" if is_json else "row"
-    with patch.object(Learner, method, autospec=True, side_effect=getattr(Learner, method)) as spy:
-        with eager_fast_path():
-            scan(content)
-        assert 0 < spy.call_count < 10
 
 
 @pytest.mark.parametrize(

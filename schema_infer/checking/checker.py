@@ -1,0 +1,54 @@
+"""Find the runs of records that a pattern shows would teach nothing."""
+
+from time import thread_time
+from typing import NamedTuple
+
+from stringzilla import count
+
+from schema_infer.checking.engines import Recipe
+
+_CALL_BYTES = 2 << 10
+"""An allowance for the time that a call takes, however little it passes."""
+
+
+class Run(NamedTuple):
+    """Records that teach nothing, provided that the first really starts where the run does."""
+
+    end: int
+    lines: int
+    records: int
+
+
+class Checker:
+    def __init__(self, recipe: Recipe) -> None:
+        self.recipe = recipe
+        self._engine = recipe.engine(recipe)
+        self._timed_bytes = 0
+        self._timed_seconds = 0.0
+
+    @property
+    def speed(self) -> float | None:
+        """In bytes a second, once it has run for long enough to tell."""
+        seconds = self._timed_seconds
+        return self._timed_bytes / seconds if seconds > self._engine.trial_seconds else None
+
+    def reach(self, block: bytes, start: int) -> tuple[int, int | None]:
+        began = thread_time()
+        end, records = self._engine.reach(block, start)
+        self._timed_seconds += thread_time() - began
+        self._timed_bytes += end - start + _CALL_BYTES
+        return end, records
+
+    def runs(self, block: bytes, newline: bytes) -> dict[int, Run]:
+        """The runs in a block of whole lines, by where they start."""
+        runs = {}
+        start = stride = 0
+        while start < len(block):
+            end, records = self.reach(block, start)
+            if end > start:
+                lines = count(block, newline, start, end)
+                runs[start] = Run(end, lines, records or lines)
+            # Where little matches, trying costs more than it saves, so try ever less often.
+            stride = 0 if end - start > 256 else 2 * stride + 16
+            start = block.find(newline, end + stride) + 1 or len(block)
+        return runs

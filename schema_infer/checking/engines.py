@@ -1,0 +1,101 @@
+"""The two libraries that run patterns.
+
+PCRE2 compiles a pattern to machine code that tries alternatives in turn. It is several times faster
+than RE2 unless there are very many of them, which cost RE2's automaton nothing.
+"""
+
+from typing import NamedTuple, Protocol
+
+# Too deep, too large, too complicated; no memory for machine code, or no way to make any.
+_BEYOND_PCRE2 = (119, 120, 186, -48, -45, -68)
+_COUNTING_WINDOW = 64 << 10
+_MAX_RE2_PATTERN_BYTES = 2 << 20
+_RE2_MEMORY = 64 << 20
+
+
+class CannotCompile(Exception):
+    """The pattern is past an engine's limits."""
+
+
+class Engine(Protocol):
+    trial_seconds: float
+    """How long it must run before its speed can be told."""
+
+    def __init__(self, recipe: "Recipe") -> None: ...
+
+    def reach(self, block: bytes, start: int) -> tuple[int, int | None]:
+        """Where the matching records from `start` end, and their number if they span lines."""
+
+
+class Recipe(NamedTuple):
+    engine: type[Engine]
+    record: str
+    """Matches one record that would teach nothing, with what ends it."""
+    definitions: str = ""
+    spans_lines: bool = False
+
+
+class Pcre2:
+    trial_seconds = 0.01
+
+    def __init__(self, recipe: Recipe) -> None:
+        import pcre2
+
+        self._gave_up = pcre2.LibraryError
+        self._counts = recipe.spans_lines
+        records = f"(?:{recipe.record}){'' if self._counts else '*+'}"
+        # Anchored by \G, because `match` would run the interpreter rather than the machine code.
+        pattern = rf"(*NO_START_OPT)\G{records}{recipe.definitions}"
+        try:
+            self._pattern = pcre2.compile(pattern.encode())
+        except pcre2.LibraryError as error:
+            if error.code in _BEYOND_PCRE2:
+                raise CannotCompile from error
+            raise
+
+    def reach(self, block: bytes, start: int) -> tuple[int, int | None]:
+        try:
+            if self._counts:
+                return self._count(block, start)
+            return self._pattern.search(block, start).end(), None
+        except self._gave_up:  # A vast record took more steps than it allows.
+            return start, None
+
+    def _count(self, block: bytes, start: int) -> tuple[int, int]:
+        """Deleting is the one way to have matches counted. It copies the rest, hence the window."""
+        records = 0
+        while True:
+            window = block[start : start + _COUNTING_WINDOW]
+            rest, deleted = self._pattern.subn(b"", window)
+            if deleted:
+                start, records = start + len(window) - len(rest), records + deleted
+            elif longer := self._pattern.search(block, start):
+                start, records = longer.end(), records + 1
+            else:
+                return start, records
+
+
+class Re2:
+    trial_seconds = 0.1  # It builds its automaton as it goes.
+
+    def __init__(self, recipe: Recipe) -> None:
+        import re2
+
+        if len(recipe.record) > _MAX_RE2_PATTERN_BYTES:
+            raise CannotCompile
+        options = re2.Options()
+        options.encoding = re2.Options.Encoding.LATIN1
+        options.longest_match = options.never_capture = True
+        options.log_errors = False
+        options.max_mem = _RE2_MEMORY
+        try:
+            self._pattern = re2.compile(f"(?:{recipe.record})*".encode(), options)
+        except re2.error as error:
+            if b"too large" in error.args[0]:
+                raise CannotCompile from error
+            raise
+        finally:
+            re2.purge()  # Its own cache would keep 128 patterns, each with its memory.
+
+    def reach(self, block: bytes, start: int) -> tuple[int, None]:
+        return self._pattern.match(block, start).end(), None

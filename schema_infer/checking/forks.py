@@ -1,0 +1,70 @@
+"""Share work between copies of this process, since PCRE2's binding holds the GIL.
+
+A fork takes a millisecond and has the compiled pattern already. Importing and starting one of the
+standard library's pools would take as long as checking 100 MB.
+"""
+
+import gc
+import io
+import os
+import pickle
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager, suppress
+from itertools import cycle
+from threading import active_count
+from typing import BinaryIO, NoReturn, TypeVar
+
+T = TypeVar("T")
+R = TypeVar("R")
+
+MOST_PROCESSES = min(os.cpu_count() or 1, 8)
+
+
+def forked_map(
+    function: Callable[[T], R], items: Sequence[T], processes: int
+) -> Generator[R, None, None]:
+    """`map`, with the items dealt out to this process and its children. Close it to end them.
+
+    `function` must change nothing. Whatever a child does not answer is worked out here, so an error
+    is raised as `map` would raise it.
+    """
+    # A lock that another thread holds would never be released in a child.
+    processes = min(processes, MOST_PROCESSES) if active_count() == 1 else 1
+    with ExitStack() as children:
+        answers: list[BinaryIO] = [io.BytesIO()]
+        for turn in range(1, processes):
+            answers.append(children.enter_context(_child(map(function, items[turn::processes]))))
+        for item, pipe in zip(items, cycle(answers)):
+            try:
+                answer = pickle.load(pipe)
+            except (EOFError, pickle.UnpicklingError):
+                answer = function(item)
+            yield answer
+
+
+@contextmanager
+def _child(work: Iterable[object]) -> Iterator[BinaryIO]:
+    """A pipe of pickles from a child, which ends at its next write once the pipe is closed."""
+    reading, writing = os.pipe()
+    process = None
+    try:
+        with os.fdopen(reading, "rb") as pipe:
+            with os.fdopen(writing, "wb") as out, suppress(OSError):
+                if not (process := os.fork()):
+                    _answer(work, out, unused=pipe)
+            yield pipe
+    finally:
+        if process:
+            with suppress(ChildProcessError):  # The program may reap its children by itself.
+                os.waitpid(process, 0)
+
+
+def _answer(work: Iterable[object], out: BinaryIO, unused: BinaryIO) -> NoReturn:
+    try:
+        gc.disable()  # The parent's garbage is not a child's to finalise.
+        unused.close()
+        for result in work:
+            pickle.dump(result, out)
+            out.flush()
+    finally:
+        os._exit(0)

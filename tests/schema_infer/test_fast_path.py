@@ -1,0 +1,201 @@
+"""The fast path takes ordinary records off the learner, in one process or several."""
+
+import json
+import os
+import signal
+import threading
+from random import Random
+from unittest.mock import patch
+
+import pytest
+
+from benchmarks.infer import data
+from bqcore.errors import InvalidInput
+from schema_infer import ScanOptions, Source, scan_file, scan_sources
+from schema_infer.checking.checker import Checker
+from tests.schema_infer.helpers import (
+    CHECKERS,
+    eager_fast_path,
+    learner_alone,
+    outcome,
+    records_learned,
+    tuned,
+    types,
+)
+
+
+@pytest.mark.parametrize("checker", ["PCRE2", "PCRE2 with calls", "RE2"])
+@pytest.mark.parametrize("required", [False, True])
+@pytest.mark.parametrize(
+    ("shape", "suffix"),
+    [
+        *[(shape, "ndjson") for shape in (data.flat, data.nested, data.text, data.deep)],
+        *[(shape, "csv") for shape in (data.flat, data.text)],
+        (data.nested, "json"),
+    ],
+)
+def test_the_learner_sees_few_ordinary_records(tmp_path, shape, suffix, required, checker):
+    path = data.write(tmp_path / f"data.{suffix}", shape, megabytes=0.6)
+    with tuned(CHECKERS[checker]), records_learned() as learned:
+        scan = scan_file(path, ScanOptions(track_required=required))
+    assert 0 < learned.call_count < scan.records / 5
+
+
+@pytest.mark.parametrize("template", ['"{}",x', '{{"a":"{}"}}'])
+@pytest.mark.parametrize(
+    "value",
+    [
+        *(str(2**63 - 10**16), str(2**64 - 10**16), "7.0", "1.234", "inf", "9:05"),
+        *("2024-05-01 10:00", "2024-05-01 10:00:00+00", "5/31/2024 9:05:00 PM"),
+    ],
+)
+def test_a_value_that_keeps_an_unusual_trait_still_has_a_form(scan, template, value):
+    with eager_fast_path(), records_learned() as learned:
+        scan("a,b\n" * (not template.startswith("{")) + f"{template.format(value)}\n" * 50)
+    assert 0 < learned.call_count < 10
+
+
+def test_the_widest_table_has_a_pattern(scan):
+    cells = ["7", "2.5", "2024-05-01 10:00:00Z", '"some, text"', "true", "NA", "", "31/01/2024"]
+    row = ",".join(Random(0).choices(cells, k=10_000))
+    with records_learned() as learned:
+        found = scan(",".join(f"c{n}" for n in range(10_000)) + f"\n{row}" * 40)
+    assert (found.records, learned.call_count < 10) == (40, True)
+
+
+def test_keys_too_long_for_pcre2_go_to_re2(scan):
+    record = json.dumps({f"{'long_' * 12}{n}": n for n in range(900)})
+    with records_learned() as learned:
+        found = scan(f"{record}\n" * 30)
+    assert (found.records, learned.call_count < 10) == (30, True)
+
+
+@pytest.mark.parametrize(
+    ("usual", "long"),
+    [
+        ('{"a":[1]}\n', '{"a":[' + "1," * 2_600_000 + "2.5]}\n"),
+        ('a,b\n1,"x\ny"\n', '2.5,"' + "é\n" * 50_000 + '"\n'),
+    ],
+    ids=["past a block's overhang", "past the counting window"],
+)
+def test_a_long_record_among_short_ones(scan, usual, long):
+    header = "a,b\n" * usual.startswith("a")
+    short = usual.removeprefix(header) * 120_000
+    found = scan(header + short + long + short)
+    assert found.records == 240_001
+    assert types(found.schema().fields)["a"].endswith("FLOAT")
+
+
+@pytest.fixture
+def forks():
+    """Share even a small file between three processes. The value counts the forks."""
+    settings = {
+        "checking.forks.MOST_PROCESSES": 3,
+        "reading.sources.CHUNK_BYTES": 4000,
+        "reading.sources._HEAD_LINES": 3,
+    }
+    children, fork = [], os.fork
+
+    def noted_fork():
+        children.append(fork())
+        return children[-1]
+
+    # Other tests may have left a server's thread running.
+    alone = patch("schema_infer.checking.forks.active_count", return_value=1)
+    with tuned(settings), alone, patch("os.fork", noted_fork):
+        yield children
+    for child in children:
+        with pytest.raises(ChildProcessError):
+            os.waitpid(child, os.WNOHANG)
+
+
+def with_late_lines(path, shape, *late):
+    """Each late line follows a stretch of ordinary ones."""
+    whole = data.write(path, shape, megabytes=0.25).read_bytes()
+    rows = whole.partition(b"\n")[2] if path.suffix == ".csv" else whole
+    path.write_bytes(whole + b"".join(line + rows for line in late))
+    return path
+
+
+@pytest.mark.parametrize("skip_broken", [False, True])
+@pytest.mark.parametrize(
+    ("name", "shape", "late"),
+    [
+        ("a.ndjson", data.flat, [b'{"id":1.5}\n' * 9000, b'{"new":[1]}\n', b"\n"]),
+        ("b.ndjson", data.nested, [b'{"gift":7}\n', b'{"id":\n']),
+        ("c.csv", data.text, [b"NA,x,y\n", b"id,title,body\n", b"1,\xff,x\n"]),
+        ("d.csv", data.flat, [b'1,,,"a\nb"\n' * 9000, b"007\n"]),
+    ],
+)
+def test_processes_find_what_the_learner_finds(tmp_path, forks, name, shape, late, skip_broken):
+    path = with_late_lines(tmp_path / name, shape, *late)
+    options = ScanOptions(skip_broken=skip_broken)
+    with learner_alone():
+        expected = outcome(lambda: scan_file(path, options))
+    assert not forks
+    assert outcome(lambda: scan_file(path, options)) == expected
+    assert forks
+
+
+@pytest.fixture
+def late_float(tmp_path):
+    return with_late_lines(tmp_path / "data.ndjson", data.flat, b'{"id":1.5}\n')
+
+
+def assert_read_whole(path, progress=None):
+    found = scan_sources([Source.at(path)], progress=progress)
+    assert found.records == path.read_bytes().count(b"\n")
+    assert types(found.schema().fields)["id"] == "FLOAT"
+
+
+def test_the_work_of_a_killed_child_is_done_again(late_float, forks):
+    parent, runs = os.getpid(), Checker.runs
+
+    def fatal_to_children(*arguments):
+        if os.getpid() != parent:
+            os.kill(os.getpid(), signal.SIGKILL)
+        return runs(*arguments)
+
+    with patch.object(Checker, "runs", fatal_to_children):
+        assert_read_whole(late_float)
+    assert forks
+
+
+def test_a_refused_fork_changes_nothing(late_float, forks):
+    with patch("os.fork", side_effect=BlockingIOError) as refused:
+        assert_read_whole(late_float)
+    assert refused.called
+
+
+def test_a_program_with_threads_is_not_forked(late_float, forks):
+    with patch("schema_infer.checking.forks.active_count", threading.active_count):
+        reader = threading.Thread(target=scan_file, args=[late_float])
+        with records_learned() as learned:
+            reader.start()
+            reader.join()
+    assert learned.called
+    assert not forks
+
+
+def test_progress_adds_up_to_the_size(late_float, forks):
+    steps = []
+    assert_read_whole(late_float, steps.append)
+    assert sum(steps) == late_float.stat().st_size
+
+
+def test_children_end_with_an_error_that_is_kept(tmp_path, forks):
+    path = with_late_lines(tmp_path / "data.ndjson", data.flat, b"{\n", b"", b"")
+    with pytest.raises(InvalidInput, match="not JSON") as kept:
+        scan_file(path)
+    with pytest.raises(ChildProcessError):
+        os.waitpid(forks[-1], os.WNOHANG)
+    assert kept.tb
+
+
+def test_a_file_that_shrinks_is_an_error(late_float, forks):
+    def shrink(_):
+        if forks:
+            os.truncate(late_float, 100)
+
+    with pytest.raises(InvalidInput, match="changed while it was read"):
+        scan_sources([Source.at(late_float)], progress=shrink)
