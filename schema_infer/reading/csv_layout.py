@@ -1,5 +1,6 @@
 """Find a CSV file's delimiter, line ending and header from its first rows."""
 
+import codecs
 import csv
 import re
 from contextlib import suppress
@@ -18,6 +19,7 @@ _DATA = re.compile(
     r"|[\w.+-]+@[\w-]+\.[\w.-]+"  # an email address,
     r"|\w{8}(?:-\w{4}){3}-\w{12})"  # or a UUID.
 )
+_BYTE_ORDER_MARK = codecs.BOM_UTF8.decode("latin-1")
 _DELIMITER_HINT = re.compile(r'"?sep=(.)"?[\r\n]')
 _QUOTED = re.compile('"[^"]*"')
 _NOT_A_QUOTED_CELL = re.compile(r'(?:^|\t)"(?!(?:[^"\t]|"")*+"(?:\t|\r?$))')
@@ -70,7 +72,7 @@ def find_layout(head: bytes, file: str, options: ScanOptions) -> Layout:
             reason = "No CSV row can be read here. Check --encoding and --header-line."
             raise Place(file, first_line).error(reason)
         return Layout(delimiter, newline, first_line, 0)
-    if options.header_line is None and _is_data(rows[0]):
+    if options.header_line is None and (_is_data(rows[0]) or _recurs(rows[0], rows[1:])):
         raise Place(file, rows[0].line).error(
             f"This row could be data or a header. Pass --header-line {rows[0].line} "
             "if it is the header, or --header-line 0 if there is none."
@@ -176,6 +178,25 @@ def _is_data(row: _Row) -> bool:
     same_shape = len({re.sub(r"\d", "0", value) for value in values}) == 1
     periods = len(values) > 2 and same_shape and "-" in values[0][1:]
     return not (periods and values == sorted(set(values)))
+
+
+def _recurs(row: _Row, below: list[_Row]) -> bool:
+    """Whether one of its words is also a common value of its column, among other words.
+
+    In a survey's column of ticks, the header is the only word.
+    """
+    again = row.cells, [_BYTE_ORDER_MARK + row.cells[0], *row.cells[1:]]
+    others = [each.cells for each in below if each.cells not in again]
+    for position, cell in enumerate(row.cells):
+        column = [text for cells in others for text in cells[position : position + 1]]
+        words = [text for text in column if _is_word(text)]
+        if 2 <= words.count(cell) < len(words):
+            return True
+    return False
+
+
+def _is_word(cell: str) -> bool:
+    return bool(cell.strip()) and cell not in MARKERS and not _DATA.fullmatch(cell)
 
 
 def _is_series(numbers: list[int]) -> bool:

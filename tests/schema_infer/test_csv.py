@@ -185,6 +185,24 @@ def test_one_column_with_a_comma_in_a_value_has_no_title(scan):
     assert loaded(scan("\n".join(["note", *values]))) == [{"note": each} for each in values]
 
 
+def test_a_first_row_of_words_that_recur_is_not_taken_for_a_header(scan):
+    with pytest.raises(InvalidInput, match="line 1: This row could be data or a header"):
+        scan("Oslo,open\nBergen,closed\nTromsø,open\nBodø,open\n")
+
+
+@pytest.mark.parametrize(
+    ("content", "records"),
+    [
+        ("city,Tea\nOslo,Tea\nBergen,\nTromsø,Tea\nBodø,0\nHamar,NA\n", 5),
+        ("city,state\nOslo,open\ncity,state\nBodø,shut\n" + "\ufeffcity,state\n" * 2, 2),
+        ("name,type\nname,text\ntype,word\nsize,count\n", 3),
+    ],
+    ids=["ticks in a survey", "files joined", "a data dictionary"],
+)
+def test_a_header_whose_words_recur_is_still_a_header(scan, content, records):
+    assert scan(content).records == records
+
+
 def test_a_first_row_of_data_is_not_taken_for_a_header(scan):
     with pytest.raises(InvalidInput, match="line 1: This row could be data or a header"):
         scan("7,Oslo\n8,Bergen\n")
