@@ -10,7 +10,8 @@ from schema_infer.learner import Learner
 from schema_infer.options import ScanOptions
 from schema_infer.reading.open_reader import open_reader
 from schema_infer.reading.reader import FileFacts, Reader
-from schema_infer.reading.sources import Progress, Source, find_sources
+from schema_infer.reading.sources import Source, find_sources
+from schema_infer.reading.text import Progress
 from schema_infer.scan import Scan
 from schema_infer.values.grammar import Grammar
 

@@ -9,7 +9,8 @@ from schema_infer.files import Scanner, scan_sources
 from schema_infer.options import ScanOptions
 from schema_infer.reading.open_reader import open_reader
 from schema_infer.reading.reader import FileFacts
-from schema_infer.reading.sources import Source, line_range
+from schema_infer.reading.sources import Source
+from schema_infer.reading.text import line_range
 from schema_infer.scan import Scan
 from schema_infer.tree import new_root
 

@@ -17,7 +17,8 @@ from schema_infer.reading.csv_encoding import LOADABLE, encoding_after
 from schema_infer.reading.csv_layout import find_layout
 from schema_infer.reading.lines import Lines
 from schema_infer.reading.reader import Reader
-from schema_infer.reading.sources import HEAD_BYTES, MAX_RECORD_BYTES, Source, Text
+from schema_infer.reading.sources import MAX_RECORD_BYTES, Source
+from schema_infer.reading.text import HEAD_BYTES, Text
 from schema_infer.tree import Place
 
 

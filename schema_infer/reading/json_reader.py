@@ -17,7 +17,8 @@ from schema_infer.options import ScanOptions
 from schema_infer.reading.json_documents import Documents
 from schema_infer.reading.lines import Lines
 from schema_infer.reading.reader import Reader
-from schema_infer.reading.sources import Source, Text
+from schema_infer.reading.sources import Source
+from schema_infer.reading.text import Text
 from schema_infer.tree import Place
 from schema_infer.values.numerals import Number
 

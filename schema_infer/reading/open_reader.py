@@ -6,7 +6,8 @@ from contextlib import contextmanager
 
 from schema_infer.options import ScanOptions
 from schema_infer.reading.reader import Reader
-from schema_infer.reading.sources import Progress, Source, open_text
+from schema_infer.reading.sources import Source
+from schema_infer.reading.text import Progress, open_text
 
 
 @contextmanager

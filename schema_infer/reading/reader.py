@@ -8,7 +8,8 @@ from typing import Any
 from schema_infer.checking.fast_path import FastPath
 from schema_infer.learner import Learner
 from schema_infer.options import ScanOptions
-from schema_infer.reading.sources import Source, Text
+from schema_infer.reading.sources import Source
+from schema_infer.reading.text import Text
 from schema_infer.tree import Place
 
 

@@ -71,8 +71,8 @@ def eager_fast_path():
             "checking.engines._COUNTING_WINDOW": 61,
             "reading.plain_file._MOST_OVERHANG_BYTES": 150,
             "reading.plain_file._PROBE_BYTES": 31,
-            "reading.sources.CHUNK_BYTES": 97,
-            "reading.sources._HEAD_LINES": 3,
+            "reading.text.CHUNK_BYTES": 97,
+            "reading.text._HEAD_LINES": 3,
         }
     )
 

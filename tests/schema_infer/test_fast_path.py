@@ -1,5 +1,6 @@
 """The fast path takes ordinary records off the learner, in one process or several."""
 
+import gzip
 import json
 import os
 import signal
@@ -91,8 +92,8 @@ def forks():
     """Share even a small file between three processes. The value counts the forks."""
     settings = {
         "checking.forks.MOST_PROCESSES": 3,
-        "reading.sources.CHUNK_BYTES": 4000,
-        "reading.sources._HEAD_LINES": 3,
+        "reading.text.CHUNK_BYTES": 4000,
+        "reading.text._HEAD_LINES": 3,
     }
     children, fork = [], os.fork
 
@@ -199,3 +200,19 @@ def test_a_file_that_shrinks_is_an_error(late_float, forks):
 
     with pytest.raises(InvalidInput, match="changed while it was read"):
         scan_sources([Source.at(late_float)], progress=shrink)
+
+
+@pytest.mark.parametrize("damage", [None, "cut short", "broken record"])
+def test_a_large_gzip_file_leaves_no_thread_behind(late_float, damage):
+    content = b"{}\n{\n" * (damage == "broken record") + late_float.read_bytes()
+    packed = gzip.compress(content)
+    late_float.write_bytes(packed[:-99] if damage == "cut short" else packed)
+    before = set(threading.enumerate())
+    with tuned({"reading.text.CHUNK_BYTES": 4000}):
+        if damage:
+            with pytest.raises(InvalidInput, match=r"cut short|line 2: This is not JSON") as kept:
+                scan_file(late_float)
+            assert ("cut short" in str(kept.value)) == (damage == "cut short")
+        else:
+            assert scan_file(late_float).records == content.count(b"\n")
+    assert set(threading.enumerate()) <= before
