@@ -19,8 +19,12 @@ _COMMANDS = ("unify", "infer", "load", "cost", "routines")
 class _LazyCommands(click.Group):
     """Imports only the command that runs, and tells failures in a sentence."""
 
+    def __init__(self, **settings: Any) -> None:
+        # Stand-ins, from which click suggests a name for a misspelling.
+        super().__init__(commands=[click.Command(name) for name in _COMMANDS], **settings)
+
     def list_commands(self, ctx: click.Context) -> list[str]:
-        return list(_COMMANDS)
+        return list(self.commands)
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         return import_module(f"bqkeep.{cmd_name}").command if cmd_name in _COMMANDS else None

@@ -11,6 +11,10 @@ def test_help_lists_every_command(cli):
     assert [line.split()[0] for line in listed] == ["unify", "infer", "load", "cost", "routines"]
 
 
+def test_a_misspelt_command_gets_a_suggestion(cli):
+    assert "Did you mean 'unify'?" in cli("unfy").stderr
+
+
 def test_a_system_error_gets_a_sentence(cli, tmp_path):
     (tmp_path / "t_v_1.json").mkdir()
     result = cli("unify", "sales", "--schemas", tmp_path, "--project", "shop")
