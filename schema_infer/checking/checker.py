@@ -1,14 +1,17 @@
 """Find the runs of records that a pattern shows would teach nothing."""
 
+from math import inf
 from time import thread_time
 from typing import NamedTuple
 
 from stringzilla import count
 
-from schema_infer.checking.engines import Recipe
+from schema_infer.checking.engines import PastLimits, Recipe
 
 _CALL_BYTES = 2 << 10
 """An allowance for the time that a call takes, however little it passes."""
+_MOST_LINES_IN_A_CELL = 1_000
+"""So many are tried in turn, to find where the next record starts."""
 
 
 class Run(NamedTuple):
@@ -28,13 +31,17 @@ class Checker:
 
     @property
     def speed(self) -> float | None:
-        """In bytes a second, once it has run for long enough to tell."""
+        """In bytes a second, once it has run for long enough to tell. 0 if it gave up."""
         seconds = self._timed_seconds
         return self._timed_bytes / seconds if seconds > self._engine.trial_seconds else None
 
     def reach(self, block: bytes, start: int) -> tuple[int, int | None]:
         began = thread_time()
-        end, records = self._engine.reach(block, start)
+        try:
+            end, records = self._engine.reach(block, start)
+        except PastLimits:
+            self._timed_seconds = inf
+            return start, None
         self._timed_seconds += thread_time() - began
         self._timed_bytes += end - start + _CALL_BYTES
         return end, records
@@ -42,13 +49,15 @@ class Checker:
     def runs(self, block: bytes, newline: bytes) -> dict[int, Run]:
         """The runs in a block of whole lines, by where they start."""
         runs = {}
-        start = stride = 0
+        start = misses = 0
+        patience = _MOST_LINES_IN_A_CELL if self.recipe.spans_lines else 0
         while start < len(block):
             end, records = self.reach(block, start)
             if end > start:
                 lines = count(block, newline, start, end)
                 runs[start] = Run(end, lines, records or lines)
             # Where little matches, trying costs more than it saves, so try ever less often.
-            stride = 0 if end - start > 256 else 2 * stride + 16
+            misses = 0 if end - start > 256 else misses + 1
+            stride = 8 << (misses - patience) if misses > patience else 0
             start = block.find(newline, end + stride) + 1 or len(block)
         return runs

@@ -110,7 +110,7 @@ class RowPattern:
         return self._parts.call(f"(?!{either(*noticed)}{end}){text}" if noticed else text)
 
     def _is_plain(self, text: str) -> bool:
-        return text.isascii() and not set(text) & set(self._habits.delimiter + '"\r\n')
+        return text.isascii() and not set(text) & set(self._habits.delimiter + '"\r\n\0')
 
 
 def _may_hold(form: Form, delimiter: str) -> bool:

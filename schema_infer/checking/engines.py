@@ -13,8 +13,8 @@ _MAX_RE2_PATTERN_BYTES = 2 << 20
 _RE2_MEMORY = 64 << 20
 
 
-class CannotCompile(Exception):
-    """The pattern is past an engine's limits."""
+class PastLimits(Exception):
+    """The pattern, or a record, is too much for the engine."""
 
 
 class Engine(Protocol):
@@ -50,7 +50,7 @@ class Pcre2:
             self._pattern = pcre2.compile(pattern.encode())
         except pcre2.LibraryError as error:
             if error.code in _BEYOND_PCRE2:
-                raise CannotCompile from error
+                raise PastLimits from error
             raise
 
     def reach(self, block: bytes, start: int) -> tuple[int, int | None]:
@@ -58,21 +58,18 @@ class Pcre2:
             if self._counts:
                 return self._count(block, start)
             return self._pattern.search(block, start).end(), None
-        except self._gave_up:  # A vast record took more steps than it allows.
-            return start, None
+        except self._gave_up as error:  # A vast record took more steps than it allows.
+            raise PastLimits from error
 
     def _count(self, block: bytes, start: int) -> tuple[int, int]:
         """Deleting is the one way to have matches counted. It copies the rest, hence the window."""
         records = 0
-        while True:
-            window = block[start : start + _COUNTING_WINDOW]
+        while first := self._pattern.search(block, start):  # It may be longer than the window.
+            window = block[first.end() : first.end() + _COUNTING_WINDOW]
             rest, deleted = self._pattern.subn(b"", window)
-            if deleted:
-                start, records = start + len(window) - len(rest), records + deleted
-            elif longer := self._pattern.search(block, start):
-                start, records = longer.end(), records + 1
-            else:
-                return start, records
+            start = first.end() + len(window) - len(rest)
+            records += 1 + deleted
+        return start, records
 
 
 class Re2:
@@ -82,7 +79,7 @@ class Re2:
         import re2
 
         if len(recipe.record) > _MAX_RE2_PATTERN_BYTES:
-            raise CannotCompile
+            raise PastLimits
         options = re2.Options()
         options.encoding = re2.Options.Encoding.LATIN1
         options.longest_match = options.never_capture = True
@@ -92,7 +89,7 @@ class Re2:
             self._pattern = re2.compile(f"(?:{recipe.record})*".encode(), options)
         except re2.error as error:
             if b"too large" in error.args[0]:
-                raise CannotCompile from error
+                raise PastLimits from error
             raise
         finally:
             re2.purge()  # Its own cache would keep 128 patterns, each with its memory.

@@ -8,7 +8,7 @@ from functools import lru_cache
 from math import inf
 
 from schema_infer.checking.checker import Checker
-from schema_infer.checking.engines import CannotCompile, Recipe
+from schema_infer.checking.engines import PastLimits, Recipe
 
 WARM_UP_BYTES = 32 << 10
 """What the learner reads alone before a pattern is worth compiling."""
@@ -54,11 +54,13 @@ class FastPath:
         self._renew()
         return self.checker is not earlier
 
-    def review(self) -> None:
-        """Try another writer if the checker has proved slow."""
-        speed = self.checker.speed if self.checker else None
-        if speed and speed < _FAST_ENOUGH and self._choice not in self._speeds:
+    def review(self) -> bool:
+        """Try another writer if the checker has proved slow. Tells whether there is a new one."""
+        earlier = self.checker
+        speed = earlier.speed if earlier else None
+        if speed is not None and speed < _FAST_ENOUGH and self._choice not in self._speeds:
             self._choose_again(speed)
+        return self.checker is not earlier
 
     def _renew(self) -> None:
         self._due = min(2 * self._due, 64 << 20)  # Unless there is something new to compile.
@@ -70,7 +72,7 @@ class FastPath:
                 effort = max(len(recipe.record), self._learned_in_all // 8)
                 self._due = max(WARM_UP_BYTES, _COMPILE_COST * effort)
                 self.checker, self._assumed = _checker(recipe), self._assumptions()
-        except CannotCompile:
+        except PastLimits:
             self._choose_again(speed=0)
 
     def _choose_again(self, speed: float) -> None:

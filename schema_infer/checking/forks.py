@@ -17,7 +17,8 @@ from typing import BinaryIO, NoReturn, TypeVar
 T = TypeVar("T")
 R = TypeVar("R")
 
-MOST_PROCESSES = min(os.cpu_count() or 1, 8)
+_CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+MOST_PROCESSES = min(_CORES or 1, 8)
 
 
 def forked_map(

@@ -6,7 +6,7 @@ Every group is atomic, so the time and the stack do not depend on what came befo
 
 from collections.abc import Iterable
 
-from schema_infer.checking.engines import CannotCompile, Pcre2, Recipe
+from schema_infer.checking.engines import PastLimits, Pcre2, Recipe
 from schema_infer.checking.json_grammar import IN_A_STRING, JsonPattern, keys
 from schema_infer.checking.syntax import Subroutines, run_of
 from schema_infer.tree import Node
@@ -28,7 +28,7 @@ class InOrder(JsonPattern):
 
     def recipe(self, root: Node) -> Recipe:
         if len(root.children) > _MOST_KEYS:
-            raise CannotCompile
+            raise PastLimits
         return Recipe(Pcre2, *self._parts.link(self.record(root)), spans_lines=not self.is_lines)
 
     def object(self, node: Node) -> str:

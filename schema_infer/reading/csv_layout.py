@@ -99,6 +99,7 @@ def _is_plain_tsv(text: str, newline: str, first_line: int) -> bool:
 
 def _sample(text: str, delimiter: str, newline: str, first_line: int) -> list[_Row]:
     lines = (found[0] for found in re.finditer(f"[^{newline}]*{newline}|[^{newline}]+", text))
+    lines = (line.removeprefix(_BYTE_ORDER_MARK) for line in lines)  # Joined files keep theirs.
     reader = csv.reader(islice(lines, first_line - 1, None), delimiter=delimiter)
     rows: list[_Row] = []
     line = first_line
@@ -185,13 +186,12 @@ def _recurs(row: _Row, below: list[_Row]) -> bool:
 
     In a survey's column of ticks, the header is the only word.
     """
-    again = row.cells, [_BYTE_ORDER_MARK + row.cells[0], *row.cells[1:]]
-    others = [each.cells for each in below if each.cells not in again]
+    others = [each for each in below if each.filled != row.filled]
     for position, cell in enumerate(row.cells):
-        column = [text for cells in others for text in cells[position : position + 1]]
+        column = [text for each in others for text in each.cells[position : position + 1]]
         words = [text for text in column if _is_word(text)]
         if 2 <= words.count(cell) < len(words):
-            return True
+            return not _heads_data(row, others)
     return False
 
 

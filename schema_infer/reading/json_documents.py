@@ -63,11 +63,12 @@ class Documents:
     def _pass_known(self) -> None:
         while checker := self._fast.checker:
             end, records = checker.reach(self._buffer, self._at)
+            if self._fast.review():
+                continue
             if end == self._at:
                 return
             passed = self._take(end)
             self.passed_records += records or len(_split_array(b"[%b]" % passed[:-1]))
-            self._fast.review()
             if len(self._buffer) - end > _LIKELY_CUT_SHORT or not self._read_more():
                 return
 

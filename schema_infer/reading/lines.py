@@ -42,8 +42,7 @@ class Lines:
                 if self._between_records:
                     if size and fast.learned(size):
                         block, start = block[start:], 0
-                        runs = self._runs(block)
-                        fast.review()
+                        runs = self._reviewed_runs(block)
                     size = 0
                     if run := runs.get(start):
                         start = run.end
@@ -61,7 +60,6 @@ class Lines:
                 self.number += 1
                 yield block[start:end]
                 start = end
-            fast.review()
         if self._overlong:
             raise Place(self._file, self.number + 1).error(TOO_LONG)
 
@@ -69,11 +67,15 @@ class Lines:
         checker = self._fast.checker
         return checker.runs(block[:], self._newline) if checker else {}
 
+    def _reviewed_runs(self, block: bytes) -> dict[int, Run]:
+        runs = self._runs(block)
+        return self._runs(block) if self._fast.review() else runs
+
     def _checked(self) -> Iterator[tuple[Block, dict[int, Run]]]:
         if isinstance(self._chunks, PlainFile):
             yield from self._checked_in_parallel(self._chunks)
         for block in self._blocks():
-            yield block, self._runs(block)
+            yield block, self._reviewed_runs(block)
 
     def _checked_in_parallel(self, file: PlainFile) -> Iterator[tuple[Block, dict[int, Run]]]:
         """Starts afresh with each new checker, since the other processes have only the old one."""
@@ -83,7 +85,7 @@ class Lines:
                 for span, runs in spans:
                     passed = sum(run.end - start for start, run in runs.items())
                     yield span if passed > 0.9 * len(span) else span[:], runs
-                    if self._fast.checker is not checker:
+                    if self._fast.review() or self._fast.checker is not checker:
                         break
                 else:
                     return

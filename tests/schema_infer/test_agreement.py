@@ -166,3 +166,7 @@ def test_the_pattern_stops_at_a_near_miss(usual, late):
         field_names=frozenset("é"), null_markers=("NA",), track_required="," in late
     )
     assert_fast_path_agrees(usual + late, options)
+
+
+def test_a_null_marker_that_needs_a_load_option_is_noticed():
+    assert_fast_path_agrees("a,b\n" + "1,2\n" * 20 + "1,\0\n", ScanOptions(null_markers=("\0",)))

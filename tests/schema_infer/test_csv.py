@@ -196,8 +196,16 @@ def test_a_first_row_of_words_that_recur_is_not_taken_for_a_header(scan):
         ("city,Tea\nOslo,Tea\nBergen,\nTromsø,Tea\nBodø,0\nHamar,NA\n", 5),
         ("city,state\nOslo,open\ncity,state\nBodø,shut\n" + "\ufeffcity,state\n" * 2, 2),
         ("name,type\nname,text\ntype,word\nsize,count\n", 3),
+        ("user,logins\nroot,12\nuser,3\nuser,9\n", 3),
+        ('\ufeff"city","state"\n"Oslo","open"\n' * 3, 3),
     ],
-    ids=["ticks in a survey", "files joined", "a data dictionary"],
+    ids=[
+        "ticks in a survey",
+        "files joined",
+        "a data dictionary",
+        "above numbers",
+        "quoted and joined",
+    ],
 )
 def test_a_header_whose_words_recur_is_still_a_header(scan, content, records):
     assert scan(content).records == records

@@ -56,6 +56,19 @@ def test_a_value_that_keeps_an_unusual_trait_still_has_a_form(scan, template, va
     assert 0 < learned.call_count < 10
 
 
+def test_the_pattern_finds_the_next_record_after_a_cell_of_many_lines(scan):
+    cell = "one line, of a long letter\n" * 40
+    with tuned({"reading.text.CHUNK_BYTES": 100_000}), records_learned() as learned:
+        found = scan("id,letter\n" + "".join(f'{n},"{cell}"\n' for n in range(2000)))
+    assert (found.records, learned.call_count < 100) == (2000, True)
+
+
+def test_a_record_of_too_many_steps_for_pcre2_goes_to_re2(scan):
+    with records_learned() as learned:
+        found = scan(('{"a":[' + "1," * 4_000_000 + "1]}\n") * 3)
+    assert (found.records, learned.call_count) == (3, 1)
+
+
 def test_the_widest_table_has_a_pattern(scan):
     cells = ["7", "2.5", "2024-05-01 10:00:00Z", '"some, text"', "true", "NA", "", "31/01/2024"]
     row = ",".join(Random(0).choices(cells, k=10_000))
