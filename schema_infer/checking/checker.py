@@ -26,24 +26,27 @@ class Checker:
     def __init__(self, recipe: Recipe) -> None:
         self.recipe = recipe
         self._engine = recipe.engine(recipe)
-        self._timed_bytes = 0
-        self._timed_seconds = 0.0
+        self.passed_bytes = 0
+        self._calls = 0
+        self._seconds = 0.0
 
     @property
     def speed(self) -> float | None:
         """In bytes a second, once it has run for long enough to tell. 0 if it gave up."""
-        seconds = self._timed_seconds
-        return self._timed_bytes / seconds if seconds > self._engine.trial_seconds else None
+        if self._seconds <= self._engine.trial_seconds:
+            return None
+        return (self.passed_bytes + self._calls * _CALL_BYTES) / self._seconds
 
     def reach(self, block: bytes, start: int) -> tuple[int, int | None]:
         began = thread_time()
         try:
             end, records = self._engine.reach(block, start)
         except PastLimits:
-            self._timed_seconds = inf
+            self._seconds = inf
             return start, None
-        self._timed_seconds += thread_time() - began
-        self._timed_bytes += end - start + _CALL_BYTES
+        self._seconds += thread_time() - began
+        self.passed_bytes += end - start
+        self._calls += 1
         return end, records
 
     def runs(self, block: bytes, newline: bytes) -> dict[int, Run]:

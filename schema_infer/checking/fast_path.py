@@ -14,6 +14,7 @@ WARM_UP_BYTES = 32 << 10
 """What the learner reads alone before a pattern is worth compiling."""
 _COMPILE_COST = 4
 """The bytes that the learner gets through while one byte of pattern compiles."""
+_PAYBACK = 4
 _FAST_ENOUGH = 400e6
 """In bytes a second. Below this, another engine is worth a try."""
 
@@ -31,7 +32,8 @@ class FastPath:
         self._speeds: dict[int, float] = {}
         """Of the writers that were found wanting."""
         self._learned = 0
-        self._learned_in_all = 0
+        self._learned_in_vain = 0
+        """The bytes learned since a checker last paid for itself."""
         self._due = WARM_UP_BYTES
 
     def aim(self, assumptions: Callable[[], object], *writers: Callable[[], Recipe]) -> None:
@@ -39,7 +41,10 @@ class FastPath:
 
         The checker in hand stays only if it was made on the same assumptions.
         """
-        if assumptions() != self._assumed:
+        if self._recipe and assumptions() != self._assumed:
+            # Little is left to learn, and the file will probably show the same habits at once.
+            self._learned = self._learned_in_vain = 0
+            self._due = _COMPILE_COST * len(self._recipe.record + self._recipe.definitions)
             self.checker = self._recipe = None
         self._assumptions, self._writers = assumptions, writers
 
@@ -48,9 +53,10 @@ class FastPath:
         self._learned += size
         if self._learned < self._due or not self._writers:
             return False
-        self._learned_in_all += self._learned
-        self._learned = 0
         earlier = self.checker
+        paid_off = earlier and earlier.passed_bytes > _PAYBACK * self._learned
+        self._learned_in_vain = 0 if paid_off else self._learned_in_vain + self._learned
+        self._learned = 0
         self._renew()
         return self.checker is not earlier
 
@@ -69,7 +75,7 @@ class FastPath:
             if recipe != self._recipe:
                 self._recipe = recipe
                 # Where the records keep teaching no pattern lasts, so write them ever less often.
-                effort = max(len(recipe.record), self._learned_in_all // 8)
+                effort = max(len(recipe.record), self._learned_in_vain // 8)
                 self._due = max(WARM_UP_BYTES, _COMPILE_COST * effort)
                 self.checker, self._assumed = _checker(recipe), self._assumptions()
         except PastLimits:

@@ -5,7 +5,7 @@ import csv
 import re
 from contextlib import suppress
 from dataclasses import dataclass
-from itertools import islice, pairwise
+from itertools import islice, pairwise, zip_longest
 from typing import NamedTuple
 
 from schema_infer.options import DELIMITERS, ScanOptions
@@ -186,11 +186,10 @@ def _recurs(row: _Row, below: list[_Row]) -> bool:
 
     In a survey's column of ticks, the header is the only word.
     """
-    others = [each for each in below if each.filled != row.filled]
-    for position, cell in enumerate(row.cells):
-        column = [text for each in others for text in each.cells[position : position + 1]]
-        words = [text for text in column if _is_word(text)]
-        if 2 <= words.count(cell) < len(words):
+    others = [each for each in below if each.cells[: len(row.cells)] != row.cells]
+    for column in zip_longest(row.cells, *(each.cells for each in others), fillvalue=""):
+        cell = column[0]
+        if column.count(cell) > 2 and _is_word(cell) and any(map(_is_word, set(column) - {cell})):
             return not _heads_data(row, others)
     return False
 

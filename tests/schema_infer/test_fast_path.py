@@ -12,7 +12,7 @@ import pytest
 
 from benchmarks.infer import data
 from bqcore.errors import InvalidInput
-from schema_infer import ScanOptions, Source, scan_file, scan_sources
+from schema_infer import ScanOptions, Source, scan_file, scan_files, scan_sources
 from schema_infer.checking.checker import Checker
 from tests.schema_infer.helpers import (
     CHECKERS,
@@ -67,6 +67,22 @@ def test_a_record_of_too_many_steps_for_pcre2_goes_to_re2(scan):
     with records_learned() as learned:
         found = scan(('{"a":[' + "1," * 4_000_000 + "1]}\n") * 3)
     assert (found.records, learned.call_count) == (3, 1)
+
+
+def test_the_last_of_many_files_is_passed_over_like_the_first(tmp_path):
+    for n in range(30):
+        (tmp_path / f"{n}.csv").write_bytes(("id,name\n" + "1,café au lait\n" * 20_000).encode())
+    with records_learned() as learned:
+        found = scan_files(tmp_path / "*.csv")
+    assert learned.call_count < found.records / 20
+
+
+def test_a_schema_that_keeps_drifting_keeps_its_pattern(scan):
+    text = "x" * 1000
+    lines = (f'{{"text":"{text}","new_{n}":1}}\n' * 600 for n in range(25))
+    with records_learned() as learned:
+        found = scan("".join(lines))
+    assert learned.call_count < found.records / 10
 
 
 def test_the_widest_table_has_a_pattern(scan):
