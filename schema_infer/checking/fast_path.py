@@ -15,6 +15,7 @@ WARM_UP_BYTES = 32 << 10
 _COMPILE_COST = 4
 """The bytes that the learner gets through while one byte of pattern compiles."""
 _PAYBACK = 4
+"""A checker has paid for itself once it passed this many times what it left to the learner."""
 _FAST_ENOUGH = 400e6
 """In bytes a second. Below this, another engine is worth a try."""
 
