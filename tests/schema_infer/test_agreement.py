@@ -12,6 +12,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from bqcore.errors import InvalidInput
 from schema_infer import ScanOptions, SchemaGenerator, batch_to_bq_schema, ranges, scan_file
 from schema_infer.reading.sources import Source
 from schema_infer.values.forms import ANY_TEXT
@@ -170,3 +171,17 @@ def test_the_pattern_stops_at_a_near_miss(usual, late):
 
 def test_a_null_marker_that_needs_a_load_option_is_noticed():
     assert_fast_path_agrees("a,b\n" + "1,2\n" * 20 + "1,\0\n", ScanOptions(null_markers=("\0",)))
+
+
+@pytest.mark.parametrize("template", ['{"a":"%b"}\n', 'a,"%b"\n'], ids=["json", "csv"])
+@pytest.mark.parametrize(
+    "sequence",
+    ["c080", "c3", "80", "e09f80", "e180", "eda080", "f08f8080", "f18080", "f4908080", "f5808080"],
+)
+def test_the_pattern_stops_at_what_is_not_utf8(template, sequence):
+    line = template.encode()
+    content = line % b"b" + line % "é 東 😀".encode() * 20 + line % bytes.fromhex(sequence)
+    with saved(content) as path, eager_fast_path():
+        for checker in CHECKERS.values():
+            with tuned(checker), pytest.raises(InvalidInput, match="line 22"):
+                scan_file(path, ScanOptions(header_line=1))
