@@ -11,6 +11,7 @@ import pickle
 from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from itertools import cycle
+from pathlib import Path
 from threading import active_count
 from typing import BinaryIO, NoReturn, TypeVar
 
@@ -30,7 +31,7 @@ def forked_map(
     is raised as `map` would raise it.
     """
     # A lock that another thread holds would never be released in a child.
-    processes = min(processes, MOST_PROCESSES) if active_count() == 1 else 1
+    processes = min(processes, MOST_PROCESSES) if _count_threads() == 1 else 1
     with ExitStack() as children:
         answers: list[BinaryIO] = [io.BytesIO()]
         for turn in range(1, processes):
@@ -41,6 +42,11 @@ def forked_map(
             except (EOFError, pickle.UnpicklingError):
                 answer = function(item)
             yield answer
+
+
+def _count_threads() -> int:
+    """Only Linux tells of those that a library starts outside Python."""
+    return len(list(Path("/proc/self/task").glob("*"))) or active_count()
 
 
 @contextmanager

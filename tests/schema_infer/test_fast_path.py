@@ -4,6 +4,8 @@ import gzip
 import json
 import os
 import signal
+import subprocess
+import sys
 import threading
 from random import Random
 from unittest.mock import patch
@@ -130,8 +132,8 @@ def forks():
         children.append(fork())
         return children[-1]
 
-    # Other tests may have left a server's thread running.
-    alone = patch("schema_infer.checking.forks.active_count", return_value=1)
+    # The test runner has threads of its own.
+    alone = patch("schema_infer.checking.forks._count_threads", return_value=1)
     with tuned(settings), alone, patch("os.fork", noted_fork):
         yield children
     for child in children:
@@ -197,14 +199,31 @@ def test_a_refused_fork_changes_nothing(late_float, forks):
     assert refused.called
 
 
-def test_a_program_with_threads_is_not_forked(late_float, forks):
-    with patch("schema_infer.checking.forks.active_count", threading.active_count):
-        reader = threading.Thread(target=scan_file, args=[late_float])
-        with records_learned() as learned:
-            reader.start()
-            reader.join()
-    assert learned.called
-    assert not forks
+@pytest.mark.parametrize(
+    ("start", "forked"),
+    [
+        ("pass", True),
+        ("threading.Thread(target=time.sleep, args=[99], daemon=True).start()", False),
+        pytest.param(
+            "faulthandler.dump_traceback_later(99)",
+            False,
+            marks=pytest.mark.skipif(sys.platform != "linux", reason="Only Linux tells"),
+        ),
+    ],
+    ids=["alone", "a Python thread", "a native thread"],
+)
+def test_only_a_program_without_threads_is_forked(tmp_path, start, forked):
+    path = data.write(tmp_path / "data.csv", data.flat, megabytes=0.1)
+    program = f"""
+import faulthandler, os, sys, threading, time
+import schema_infer
+schema_infer.checking.forks.MOST_PROCESSES = 2
+schema_infer.reading.text.CHUNK_BYTES = 1000
+os.register_at_fork(after_in_parent=lambda: print("forked"))
+{start}
+schema_infer.scan_file(sys.argv[1])
+"""
+    assert (b"forked" in subprocess.check_output([sys.executable, "-c", program, path])) == forked
 
 
 def test_progress_adds_up_to_the_size(late_float, forks):
