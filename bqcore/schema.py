@@ -46,6 +46,16 @@ def is_repeated(field: Field) -> bool:
     return (field.get("mode") or "").upper() == "REPEATED"
 
 
+def is_required(field: Field) -> bool:
+    return (field.get("mode") or "").upper() == "REQUIRED"
+
+
+def type_limits(field: Field) -> str:
+    """The `(10, 2)` of NUMERIC(10, 2), or nothing."""
+    limits = [str(field[key]) for key in ("maxLength", "precision", "scale") if key in field]
+    return f"({', '.join(limits)})" if limits else ""
+
+
 def sql_type(field: Field) -> str:
     """A field's whole type, such as ARRAY<STRUCT<`id` INT64>>."""
     name = sql_name(field["type"])

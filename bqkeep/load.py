@@ -5,6 +5,7 @@ import click
 import ingest
 import uniview
 from bqcore.client import Connection
+from bqcore.words import counted
 from bqkeep import options
 from bqkeep.unify import print_outcome
 from schema_infer import ReadOptions
@@ -95,4 +96,4 @@ def _print_receipt(receipt: ingest.Receipt) -> None:
 
 
 def _rows(count: int, table: str) -> str:
-    return f"{count:,} row{'s' * (count != 1)}" + (f" into {table}" if table else "")
+    return counted(count, "row") + (f" into {table}" if table else "")

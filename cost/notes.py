@@ -3,11 +3,12 @@
 from collections.abc import Iterator, Mapping
 from decimal import Decimal
 
+from bqcore.words import counted
 from cost.price import PRICES_DATED, Tariff
 from cost.record import HIDDEN, MODEL, NO_LOCATION
 from cost.settings import Settings
 from cost.sums import Row
-from cost.units import counted, money, percent
+from cost.units import money, percent
 
 _SPLITS = {
     "0": "is split equally among each job's tables, not by the bytes read from them",

@@ -8,6 +8,7 @@ from typing import IO, Protocol
 
 from bqcore.client import BigQuery
 from bqcore.errors import PermissionDenied
+from bqcore.words import counted
 from cost.history import History, read_file
 from cost.job import Job
 from cost.ledger import Coverage, Ledger
@@ -17,7 +18,6 @@ from cost.record import Record
 from cost.recorder import Recorder
 from cost.settings import Settings
 from cost.sums import Sums, shared
-from cost.units import counted
 from cost.window import HISTORY_DAYS, Window
 
 DEFAULT_DAYS = 30

@@ -1,6 +1,5 @@
 """Numbers and names as people read them."""
 
-from collections.abc import Sequence
 from decimal import ROUND_HALF_UP, Decimal
 
 _SYMBOLS = {"USD": "$", "EUR": "€", "GBP": "£", "JPY": "¥", "INR": "₹", "KRW": "₩"}
@@ -31,16 +30,6 @@ def size(count: int) -> str:
 def percent(part: Decimal, whole: Decimal) -> str:
     share = part / whole if whole else 0
     return "<0.1%" if 0 < share < 0.0005 else f"{share:.1%}"
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
-
-
-def named(names: Sequence[str]) -> str:
-    """The first three, and how many more."""
-    more = f" and {len(names) - 3:,} more" if len(names) > 3 else ""
-    return ", ".join(names[:3]) + more
 
 
 def shortened(name: str) -> str:

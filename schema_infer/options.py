@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 from typing import Self
 
 from bqcore.errors import InvalidInput
-from bqcore.schema import Field, scalar_type, walk
+from bqcore.schema import Field, is_required, scalar_type, walk
 from bqcore.settings import comma_separated, flag, one_of, setting, time_zone
 from schema_infer.names import is_classic
 from schema_infer.values.traits import DATE_FORMATS
@@ -125,7 +125,3 @@ class ScanOptions(ReadOptions):
             track_required=self.track_required or any(map(is_required, fields)),
             field_names=frozenset(name.lower() for name in nested if not is_classic(name)),
         )
-
-
-def is_required(field: Field) -> bool:
-    return (field.get("mode") or "").upper() == "REQUIRED"

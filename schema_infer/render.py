@@ -8,10 +8,9 @@ from pathlib import Path
 from typing import Any
 
 from bqcore.names import quote_name, quote_text
-from bqcore.schema import Field, is_repeated, sql_name, sql_type
+from bqcore.schema import Field, is_repeated, is_required, sql_name, sql_type, type_limits
 from schema_infer.deciding.loading import JSON_LINES
 from schema_infer.deciding.resolve import Change
-from schema_infer.options import is_required
 from schema_infer.reading.sources import STDIN
 from schema_infer.scan import Scan
 
@@ -33,8 +32,7 @@ def _column(field: Field, indent: str) -> str:
     if sql_name(field["type"]) == "STRUCT":
         text = f"STRUCT<\n{_columns(field['fields'], indent + '  ')}\n{indent}>"
     else:
-        limits = [str(field[key]) for key in ("maxLength", "precision", "scale") if key in field]
-        text = sql_type({**field, "mode": None}) + (f"({', '.join(limits)})" if limits else "")
+        text = sql_type({**field, "mode": None}) + type_limits(field)
     if is_repeated(field):
         text = f"ARRAY<{text}>"
     elif is_required(field):

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cache
 
+from bqcore.words import first_few
 from uniview.columns import Column, flatten
 
 
@@ -16,9 +17,7 @@ class Conflict:
     target: str
 
     def __str__(self) -> str:
-        sources = ", ".join(
-            f"{kind} ({first_few(names, 3)})" for kind, names in self.sources.items()
-        )
+        sources = ", ".join(f"{kind} ({first_few(names)})" for kind, names in self.sources.items())
         return f"{self.path}: {sources} -> {self.target}"
 
 
@@ -59,11 +58,6 @@ def column_changes(before: Iterable[Column], after: Iterable[Column]) -> Iterato
         was, now = (side[key][1] if key in side else None for side in (old, new))
         if was != now:
             yield ColumnChange(path, was, now)
-
-
-def first_few(names: list[str], most: int) -> str:
-    more = f" and {len(names) - most} more" if len(names) > most else ""
-    return ", ".join(names[:most]) + more
 
 
 def _labels(columns: Iterable[Column]) -> dict[str, tuple[str, str]]:

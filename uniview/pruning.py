@@ -3,8 +3,8 @@
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
 
+from bqcore.words import first_few
 from uniview.columns import Column
-from uniview.conflicts import first_few
 from uniview.versions import INGESTION_TIME, Version
 
 _TABLES_NAMED = 5

@@ -7,6 +7,7 @@ from functools import partial
 from heapq import nlargest
 
 from bqcore.errors import SetupError
+from bqcore.words import counted, first_few
 from cost import units
 from cost.owners import AUTOMATION, PEOPLE, UNKNOWN_USER
 from cost.render.words import evidence
@@ -53,8 +54,8 @@ def to_html(report: Report, by: str = "table", title: str = "BigQuery cost") -> 
         "money": partial(units.money, currency=report.currency),
         "size": units.size,
         "percent": units.percent,
-        "counted": units.counted,
-        "named": units.named,
+        "counted": counted,
+        "named": first_few,
         "dates": _dates,
         "heading": _heading,
     }

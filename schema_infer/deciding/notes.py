@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 
 from bqcore.schema import Field, walk
+from bqcore.words import counted
 from schema_infer.deciding.conventions import Conventions
 from schema_infer.deciding.explain import Column, scalar_steps
 from schema_infer.reading.reader import FileFacts
@@ -15,8 +16,8 @@ def on_file(facts: FileFacts) -> Iterator[str]:
     if facts.first_skipped:
         reason, line = facts.first_skipped
         yield (
-            f"{facts.source.name}: Skipped {facts.skipped:,} broken "
-            f"record{'s' * (facts.skipped > 1)}. The first is on line {line}: {reason}"
+            f"{facts.source.name}: Skipped {counted(facts.skipped, 'broken record')}. "
+            f"The first is on line {line}: {reason}"
         )
 
 

@@ -5,10 +5,9 @@ from dataclasses import dataclass
 from typing import Literal
 
 from bqcore.errors import Refused
-from bqcore.schema import MAX_COLUMNS, Field, api_name, is_repeated, walk
+from bqcore.schema import MAX_COLUMNS, Field, api_name, is_repeated, is_required, type_limits, walk
 from schema_infer.deciding.conventions import Conventions, markers_in
 from schema_infer.names import is_classic
-from schema_infer.options import is_required
 from schema_infer.tree import SHAPES, Node, Place
 from schema_infer.values.traits import (
     AS_IS,
@@ -31,8 +30,10 @@ _WIDER = {
     "DATETIME": ("TIMESTAMP",),
 }
 _WIDENS_IN_PLACE = ("INTEGER", "NUMERIC", "BIGNUMERIC", "FLOAT")
-_PARAMETERS = ("maxLength", "precision", "scale", "roundingMode")
-_OF_THE_TYPE = ("fields", "rangeElementType", "collation", "defaultValueExpression", *_PARAMETERS)
+_OF_THE_TYPE = (
+    *("fields", "rangeElementType", "collation", "defaultValueExpression"),
+    *("maxLength", "precision", "scale", "roundingMode"),
+)
 
 
 @dataclass(frozen=True)
@@ -277,10 +278,8 @@ class Resolver:
 
     def _note(self, path: str, kind: Kind, old: Field | None, new: Field, place: Place) -> None:
         in_place = kind != "retyped" or (old is not None and _widens_in_place(old, new, path))
-        was = old and describe(old)
-        if old and (limits := [str(old[key]) for key in _PARAMETERS[:3] if key in old]):
-            was = f"{was}({', '.join(limits)})"
-        self._changes.append(Change(path, kind, was or None, describe(new), in_place, *place))
+        was = describe(old) + type_limits(old) if old else None
+        self._changes.append(Change(path, kind, was, describe(new), in_place, *place))
 
 
 def _widens_in_place(old: Field, new: Field, path: str) -> bool:
