@@ -1,7 +1,7 @@
 """The two libraries that run patterns.
 
-PCRE2 compiles a pattern to machine code that tries alternatives in turn. It is several times faster
-than RE2 unless there are very many of them, which cost RE2's automaton nothing.
+PCRE2 compiles a pattern to machine code that tries alternatives in turn. It is about twice as fast
+as RE2 unless there are very many of them, which cost RE2's automaton nothing.
 """
 
 from typing import NamedTuple, Protocol

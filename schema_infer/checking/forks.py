@@ -1,7 +1,7 @@
 """Share work between copies of this process, since PCRE2's binding holds the GIL.
 
 A fork takes a millisecond and has the compiled pattern already. Importing and starting one of the
-standard library's pools would take as long as checking 100 MB.
+standard library's pools takes about thirty.
 """
 
 import gc
@@ -31,7 +31,7 @@ def forked_map(
     is raised as `map` would raise it.
     """
     # A lock that another thread holds would never be released in a child.
-    processes = min(processes, MOST_PROCESSES) if _count_threads() == 1 else 1
+    processes = min(processes, MOST_PROCESSES) if processes > 1 and _count_threads() == 1 else 1
     with ExitStack() as children:
         answers: list[BinaryIO] = [io.BytesIO()]
         for turn in range(1, processes):

@@ -7,7 +7,6 @@ from itertools import chain
 from typing import TypeVar
 
 from bqcore.errors import InvalidInput
-from schema_infer.checking.forks import forked_map
 
 R = TypeVar("R")
 
@@ -41,6 +40,8 @@ class PlainFile(ExitStack):
         self, newline: bytes, inspect: Callable[["Span"], R], in_parallel: bool
     ) -> Generator[tuple["Span", R], None, None]:
         """Each next span with what `inspect` makes of it, up to a very long or unfinished line."""
+        from schema_infer.checking.forks import forked_map
+
         first, size = self._position, self._size
 
         def inspected(offset: int) -> tuple[int, int, R] | None:

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from datetime import UTC, date, datetime
+from datetime import UTC, date, datetime, tzinfo
 from functools import cache
 
 from bqcore.errors import InvalidInput
@@ -78,9 +78,7 @@ def respell(text: str, date_format: str, type_name: str, time_zone: str | None) 
         return day
     moment = f"{day} {respell_clock(clock or '0:00')}"
     if type_name == "TIMESTAMP" and time_zone and not zone:
-        from zoneinfo import ZoneInfo
-
-        local = datetime.fromisoformat(moment).replace(tzinfo=ZoneInfo(time_zone))
+        local = datetime.fromisoformat(moment).replace(tzinfo=_zone(time_zone))
         try:
             return local.astimezone(UTC).isoformat(" ")
         except OverflowError as error:
@@ -98,6 +96,13 @@ def respell_clock(clock: str) -> str:
     hours, minutes, seconds, *_ = *clock.rstrip(" APM").split(":"), "00"
     hour = int(hours) % 12 + 12 * ("P" in clock) if clock.endswith("M") else int(hours)
     return f"{hour:02}:{minutes}:{seconds[: len('00.000000')]}"
+
+
+@cache
+def _zone(name: str) -> tzinfo:
+    from zoneinfo import ZoneInfo
+
+    return ZoneInfo(name)
 
 
 def _read_date(text: str, date_format: str) -> date | None:

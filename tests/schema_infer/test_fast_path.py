@@ -216,7 +216,7 @@ def test_only_a_program_without_threads_is_forked(tmp_path, start, forked):
     path = data.write(tmp_path / "data.csv", data.flat, megabytes=0.1)
     program = f"""
 import faulthandler, os, sys, threading, time
-import schema_infer
+import schema_infer.checking.forks
 schema_infer.checking.forks.MOST_PROCESSES = 2
 schema_infer.reading.text.CHUNK_BYTES = 1000
 os.register_at_fork(after_in_parent=lambda: print("forked"))
