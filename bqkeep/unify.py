@@ -9,6 +9,7 @@ import uniview
 from bqcore.client import Connection
 from bqcore.errors import InvalidInput
 from bqcore.names import DatasetRef
+from bqcore.words import counted
 from bqkeep import options
 from uniview import Family, Outcome
 
@@ -93,8 +94,8 @@ def command(
 def print_outcome(outcome: Outcome) -> None:
     if not outcome.views:
         return
-    count = len(outcome.versions)
-    click.echo(f"{outcome.family.view}: {outcome.status}, {count} version{'s' * (count != 1)}")
+    versions = counted(len(outcome.versions), "version")
+    click.echo(f"{outcome.family.view}: {outcome.status}, {versions}")
     for conflict in outcome.conflicts:
         click.echo(f"  cast {conflict}")
     if outcome.status != "created":
